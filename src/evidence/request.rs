@@ -1,0 +1,135 @@
+//! The one reader of Messages API requests. Memory moves between roles and block shapes from release to
+//! release, so a request is flattened to its pieces, in the order that the prompt cache sees them.
+
+use serde_json::Value;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub model: String,
+    pub stream: bool,
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Piece {
+    pub place: Place,
+    /// Which message holds it; `None` for tools and the system prompt.
+    pub message: Option<usize>,
+    pub kind: Kind,
+    /// Text as sent; JSON for tool definitions, tool inputs and blocks of other kinds.
+    pub text: String,
+    pub breakpoint: Option<Lifetime>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    Tools,
+    SystemPrompt,
+    User,
+    Assistant,
+    SystemMessage,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Text,
+    Tool { name: String, deferred: bool },
+    ToolUse { name: String },
+    ToolResult { id: String, failed: bool },
+    /// Images, thinking and whatever else, by the block's `type`.
+    Other(String),
+}
+
+/// How long a cache breakpoint asks to be kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    FiveMinutes,
+    OneHour,
+}
+
+impl Request {
+    pub fn read(body: &Value) -> Self {
+        let mut pieces = Vec::new();
+        for tool in items(&body["tools"]) {
+            let kind = Kind::Tool { name: text_of(&tool["name"]), deferred: tool["defer_loading"] == true };
+            let mut definition = tool.clone();
+            if let Some(fields) = definition.as_object_mut() {
+                fields.retain(|key, _| key != "cache_control" && key != "defer_loading");
+            }
+            let text = definition.to_string();
+            pieces.push(Piece { place: Place::Tools, message: None, kind, text, breakpoint: breakpoint(tool) });
+        }
+        push_content(&mut pieces, Place::SystemPrompt, None, &body["system"]);
+        for (index, message) in items(&body["messages"]).iter().enumerate() {
+            let place = match message["role"].as_str() {
+                Some("assistant") => Place::Assistant,
+                Some("system") => Place::SystemMessage,
+                _ => Place::User,
+            };
+            push_content(&mut pieces, place, Some(index), &message["content"]);
+        }
+        Self { model: text_of(&body["model"]), stream: body["stream"] == true, pieces }
+    }
+
+    /// What the CLI put before the model: everything but the model's own earlier words.
+    pub fn delivered(&self) -> impl DoubleEndedIterator<Item = &Piece> {
+        self.pieces.iter().filter(|piece| piece.place != Place::Assistant)
+    }
+
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.pieces.iter().filter_map(|piece| match &piece.kind {
+            Kind::Tool { name, .. } => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The result of a tool call, and whether it is an error.
+    pub fn tool_result(&self, call: &str) -> Option<(&str, bool)> {
+        self.pieces.iter().rev().find_map(|piece| match &piece.kind {
+            Kind::ToolResult { id, failed } if id == call => Some((piece.text.as_str(), *failed)),
+            _ => None,
+        })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.pieces.iter().map(|piece| piece.text.len() as u64).sum()
+    }
+}
+
+fn push_content(pieces: &mut Vec<Piece>, place: Place, message: Option<usize>, content: &Value) {
+    if let Some(text) = content.as_str() {
+        pieces.push(Piece { place, message, kind: Kind::Text, text: text.to_owned(), breakpoint: None });
+    }
+    for block in items(content) {
+        let (kind, text) = match block["type"].as_str().unwrap_or_default() {
+            "text" => (Kind::Text, text_of(&block["text"])),
+            "tool_use" => (Kind::ToolUse { name: text_of(&block["name"]) }, block["input"].to_string()),
+            "tool_result" => {
+                let kind = Kind::ToolResult { id: text_of(&block["tool_use_id"]), failed: block["is_error"] == true };
+                (kind, result_text(&block["content"]))
+            }
+            other => (Kind::Other(other.to_owned()), block.to_string()),
+        };
+        pieces.push(Piece { place, message, kind, text, breakpoint: breakpoint(block) });
+    }
+}
+
+fn result_text(content: &Value) -> String {
+    match content {
+        Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        other => text_of(other),
+    }
+}
+
+fn breakpoint(block: &Value) -> Option<Lifetime> {
+    let control = block.get("cache_control").filter(|control| !control.is_null())?;
+    Some(if control["ttl"] == "1h" { Lifetime::OneHour } else { Lifetime::FiveMinutes })
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
