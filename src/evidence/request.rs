@@ -33,9 +33,17 @@ pub enum Place {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Kind {
     Text,
-    Tool { name: String, deferred: bool },
-    ToolUse { name: String },
-    ToolResult { id: String, failed: bool },
+    Tool {
+        name: String,
+        deferred: bool,
+    },
+    ToolUse {
+        name: String,
+    },
+    ToolResult {
+        id: String,
+        failed: bool,
+    },
     /// Images, thinking and whatever else, by the block's `type`.
     Other(String),
 }

@@ -36,9 +36,8 @@ fn draw_block(block: &Block) -> String {
 }
 
 fn draw_table(table: &Table) -> String {
-    let line = |cells: &[String]| {
-        format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
-    };
+    let line =
+        |cells: &[String]| format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "));
     let rule: String = (0..table.header.len()).map(|i| if table.is_numeric(i) { "--:|" } else { "---|" }).collect();
     format!("{}|{rule}\n{}", line(&table.header), table.rows.iter().map(|row| line(row)).collect::<String>())
 }

@@ -1,0 +1,3 @@
+//! End-to-end tests: the built binary, driving real CLI releases.
+
+mod support;
