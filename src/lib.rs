@@ -11,3 +11,4 @@ pub mod evidence;
 pub mod interrupt;
 pub mod progress;
 pub mod report;
+pub mod tokens;

@@ -1,13 +1,17 @@
 //! The one reader of Messages API requests. Memory moves between roles and block shapes from release to
 //! release, so a request is flattened to its pieces, in the order that the prompt cache sees them.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Debug, Clone)]
 pub struct Request {
     pub model: String,
     pub stream: bool,
     pub pieces: Vec<Piece>,
+    /// `tool_choice` obliges the model to call a tool, which lengthens the API's own instructions.
+    pub forces_tool: bool,
+    /// The parameters whose change voids the cached messages, as JSON.
+    pub cache_settings: String,
 }
 
 #[derive(Debug, Clone)]
@@ -19,6 +23,8 @@ pub struct Piece {
     /// Text as sent; JSON for tool definitions, tool inputs and blocks of other kinds.
     pub text: String,
     pub breakpoint: Option<Lifetime>,
+    /// The deferred tools that it names, whose definitions the API puts in its place.
+    pub references: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -65,7 +71,8 @@ impl Request {
                 fields.retain(|key, _| key != "cache_control" && key != "defer_loading");
             }
             let text = definition.to_string();
-            pieces.push(Piece { place: Place::Tools, message: None, kind, text, breakpoint: breakpoint(tool) });
+            let breakpoint = breakpoint(tool);
+            pieces.push(Piece { place: Place::Tools, message: None, kind, text, breakpoint, references: Vec::new() });
         }
         push_content(&mut pieces, Place::SystemPrompt, None, &body["system"]);
         for (index, message) in items(&body["messages"]).iter().enumerate() {
@@ -76,7 +83,17 @@ impl Request {
             };
             push_content(&mut pieces, place, Some(index), &message["content"]);
         }
-        Self { model: text_of(&body["model"]), stream: body["stream"] == true, pieces }
+        // A top-level `cache_control` stands for a breakpoint on the last block.
+        if let Some(last) = pieces.last_mut() {
+            last.breakpoint = last.breakpoint.or(breakpoint(body));
+        }
+        Self {
+            model: text_of(&body["model"]),
+            stream: body["stream"] == true,
+            pieces,
+            forces_tool: matches!(body["tool_choice"]["type"].as_str(), Some("any" | "tool")),
+            cache_settings: json!([body["tool_choice"], body["thinking"], body["output_config"]["effort"]]).to_string(),
+        }
     }
 
     /// What the CLI put before the model: everything but the model's own earlier words.
@@ -106,7 +123,8 @@ impl Request {
 
 fn push_content(pieces: &mut Vec<Piece>, place: Place, message: Option<usize>, content: &Value) {
     if let Some(text) = content.as_str() {
-        pieces.push(Piece { place, message, kind: Kind::Text, text: text.to_owned(), breakpoint: None });
+        let text = text.to_owned();
+        pieces.push(Piece { place, message, kind: Kind::Text, text, breakpoint: None, references: Vec::new() });
     }
     for block in items(content) {
         let (kind, text) = match block["type"].as_str().unwrap_or_default() {
@@ -118,7 +136,7 @@ fn push_content(pieces: &mut Vec<Piece>, place: Place, message: Option<usize>, c
             }
             other => (Kind::Other(other.to_owned()), block.to_string()),
         };
-        pieces.push(Piece { place, message, kind, text, breakpoint: breakpoint(block) });
+        pieces.push(Piece { place, message, kind, text, breakpoint: breakpoint(block), references: references(block) });
     }
 }
 
@@ -127,6 +145,15 @@ fn result_text(content: &Value) -> String {
         Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"),
         other => text_of(other),
     }
+}
+
+fn references(block: &Value) -> Vec<String> {
+    let found = items(&block["content"]).iter().chain(items(&block["content"]["tool_references"]));
+    found
+        .chain([&block["tool"]])
+        .filter(|inner| inner["type"] == "tool_reference")
+        .map(|reference| text_of(reference.get("tool_name").unwrap_or(&reference["name"])))
+        .collect()
 }
 
 fn breakpoint(block: &Value) -> Option<Lifetime> {
