@@ -1,0 +1,319 @@
+//! JSON that is decoded only where it is asked for.
+//!
+//! Nearly all of a transcript is text that nobody needs. One vectorised pass marks a line's quotes and brackets, by the
+//! method of Langdale and Lemire ("Parsing Gigabytes of JSON per Second"); a value is then stepped over by its marks.
+
+use std::borrow::Cow;
+
+use serde::Deserializer;
+use wide::u8x16;
+
+/// Where a line's structure is, one bit a byte. Kept between lines for its memory.
+#[derive(Default)]
+pub struct Outline {
+    quotes: Vec<u64>,
+    brackets: Vec<u64>,
+}
+
+/// A value within a line. One that is missing has no bytes, and every question about it has an empty answer.
+#[derive(Clone, Copy)]
+pub struct Json<'a> {
+    line: &'a Line<'a>,
+    start: usize,
+    end: usize,
+}
+
+pub struct Line<'a> {
+    bytes: &'a [u8],
+    quotes: &'a [u64],
+    brackets: &'a [u64],
+}
+
+/// What the marking of one block hands to the next.
+#[derive(Default)]
+struct Carry {
+    escaped: u64,
+    in_string: u64,
+    saw_nul: u8x16,
+}
+
+impl Outline {
+    /// `None` if a string is left open, or the line holds the zeros that a crash leaves in a file.
+    pub fn mark<'a>(&'a mut self, bytes: &'a [u8]) -> Option<Line<'a>> {
+        let (blocks, rest) = bytes.as_chunks::<64>();
+        let mut last = [b' '; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        self.quotes.resize(blocks.len() + 1, 0);
+        self.brackets.resize(blocks.len() + 1, 0);
+        let mut carry = Carry::default();
+        for ((block, quotes), brackets) in blocks.iter().zip(&mut self.quotes).zip(&mut self.brackets) {
+            (*quotes, *brackets) = carry.mark(block);
+        }
+        (self.quotes[blocks.len()], self.brackets[blocks.len()]) = carry.mark(&last);
+        let sound = carry.in_string == 0 && carry.saw_nul.move_mask() == 0;
+        sound.then_some(Line { bytes, quotes: &self.quotes, brackets: &self.brackets })
+    }
+}
+
+impl Carry {
+    /// The quotes that open or close a string, and the brackets outside strings.
+    #[inline(always)]
+    fn mark(&mut self, block: &[u8; 64]) -> (u64, u64) {
+        let lanes = block.as_chunks::<16>().0;
+        let [a, b, c, d] = [u8x16::new(lanes[0]), u8x16::new(lanes[1]), u8x16::new(lanes[2]), u8x16::new(lanes[3])];
+        let is = |byte| move |lane: u8x16| lane.cmp_eq(u8x16::splat(byte));
+        self.saw_nul |= is(0)(a.min(b).min(c.min(d)));
+        let quotes = bits([a, b, c, d], is(b'"'));
+        if quotes == 0 && self.in_string != 0 && block[63] != b'\\' {
+            self.escaped = 0;
+            return (0, 0);
+        }
+        let quotes = quotes & !self.escaped_by(bits([a, b, c, d], is(b'\\')));
+        let mut in_string = quotes;
+        for shift in [1, 2, 4, 8, 16, 32] {
+            in_string ^= in_string << shift;
+        }
+        in_string ^= self.in_string;
+        self.in_string = 0u64.wrapping_sub(in_string >> 63);
+        if in_string == u64::MAX {
+            return (quotes, 0);
+        }
+        // Square and curly brackets differ in one bit.
+        let folded = |lane| lane | u8x16::splat(0x20);
+        (quotes, bits([a, b, c, d], |lane| is(b'{')(folded(lane)) | is(b'}')(folded(lane))) & !in_string)
+    }
+
+    /// The bytes that follow an odd run of backslashes. The subtraction carries each run's parity to its end.
+    #[inline(always)]
+    fn escaped_by(&mut self, backslashes: u64) -> u64 {
+        const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+        let starters = backslashes & !self.escaped;
+        let runs = ((starters << 1) | ODD).wrapping_sub(starters) ^ ODD;
+        let escaped = runs ^ (backslashes | self.escaped);
+        self.escaped = (runs & backslashes) >> 63;
+        escaped
+    }
+}
+
+#[inline(always)]
+fn bits([a, b, c, d]: [u8x16; 4], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let mask = |lane| u64::from(test(lane).move_mask() as u16);
+    mask(a) | mask(b) << 16 | mask(c) << 32 | mask(d) << 48
+}
+
+impl<'a> Line<'a> {
+    pub fn root(&'a self) -> Json<'a> {
+        Json { line: self, start: 0, end: self.bytes.len() }
+    }
+
+    /// The next byte that is not a space, and its place.
+    #[inline(always)]
+    fn token(&self, mut at: usize) -> Option<(u8, usize)> {
+        loop {
+            match *self.bytes.get(at)? {
+                b' ' | b'\t' | b'\r' => at += 1,
+                byte => return Some((byte, at)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn value(&'a self, at: usize) -> Option<Json<'a>> {
+        let (first, start) = self.token(at)?;
+        let end = match first {
+            b'"' => next_bit(self.quotes, start + 1)? + 1,
+            b'{' | b'[' => self.closing(start)? + 1,
+            b'-' | b'0'..=b'9' => {
+                start + self.bytes[start..].iter().position(|b| !matches!(b, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'))?
+            }
+            _ => match &self.bytes[start..] {
+                [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => start + 4,
+                [b'f', b'a', b'l', b's', b'e', ..] => start + 5,
+                _ => return None,
+            },
+        };
+        Some(Json { line: self, start, end })
+    }
+
+    fn closing(&self, mut at: usize) -> Option<usize> {
+        let mut depth = 1usize;
+        while depth > 0 {
+            at = next_bit(self.brackets, at + 1)?;
+            depth = if self.bytes[at] | 0x20 == b'{' { depth + 1 } else { depth - 1 };
+        }
+        Some(at)
+    }
+}
+
+#[inline(always)]
+fn next_bit(words: &[u64], from: usize) -> Option<usize> {
+    let mut index = from / 64;
+    let mut word = words.get(index)? & (u64::MAX << (from % 64));
+    while word == 0 {
+        index += 1;
+        word = *words.get(index)?;
+    }
+    Some(index * 64 + word.trailing_zeros() as usize)
+}
+
+impl<'a> Json<'a> {
+    #[inline]
+    pub fn raw(self) -> &'a [u8] {
+        &self.line.bytes[self.start..self.end]
+    }
+
+    pub fn is_missing(self) -> bool {
+        self.start == self.end || self.raw() == b"null"
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self.is_missing() { other } else { self }
+    }
+
+    /// The values under `keys`, in one pass. `None` unless this is an object whose own level is well formed.
+    #[inline(always)]
+    pub fn try_pick<const N: usize>(self, keys: [&str; N]) -> Option<[Self; N]> {
+        let line = self.line;
+        let mut found = [Self { end: self.start, ..self }; N];
+        self.raw().starts_with(b"{").then_some(())?;
+        let (mut next, mut at) = line.token(self.start + 1)?;
+        while next != b'}' {
+            let key = line.value(at).filter(|_| next == b'"')?;
+            let (_, colon) = line.token(key.end).filter(|(byte, _)| *byte == b':')?;
+            let value = line.value(colon + 1)?;
+            let key = &line.bytes[key.start + 1..key.end - 1];
+            if let Some(slot) = keys.iter().position(|wanted| wanted.as_bytes() == key) {
+                found[slot] = value;
+            }
+            (next, at) = match line.token(value.end)? {
+                (b',', comma) => line.token(comma + 1)?,
+                (b'}', end) => (b'}', end),
+                _ => return None,
+            };
+        }
+        (at + 1 == self.end).then_some(found)
+    }
+
+    #[inline(always)]
+    pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
+        self.try_pick(keys).unwrap_or([Self { end: self.start, ..self }; N])
+    }
+
+    pub fn get(self, key: &str) -> Self {
+        self.pick([key])[0]
+    }
+
+    /// The elements of an array.
+    pub fn each(self) -> impl Iterator<Item = Self> {
+        let line = self.line;
+        let first = self.raw().starts_with(b"[").then(|| line.value(self.start + 1)).flatten();
+        std::iter::successors(first, move |before| match line.token(before.end)? {
+            (b',', comma) => line.value(comma + 1),
+            _ => None,
+        })
+    }
+
+    /// A string as it is written, without its quotes: enough to compare or hash.
+    #[inline]
+    pub fn word(self) -> &'a [u8] {
+        match self.raw() {
+            [b'"', inner @ .., b'"'] => inner,
+            _ => b"",
+        }
+    }
+
+    pub fn is_true(self) -> bool {
+        self.raw() == b"true"
+    }
+
+    /// A string, decoded.
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        // Read as bytes, since the CLI cuts text between surrogates and `String` would refuse the whole of it.
+        self.raw().starts_with(b"\"").then_some(())?;
+        serde_json::Deserializer::from_slice(self.raw()).deserialize_bytes(Lossy).ok()
+    }
+
+    pub fn owned(self) -> String {
+        self.string().unwrap_or_default().into_owned()
+    }
+
+    /// A count of tokens; zero if it is missing.
+    pub fn count(self) -> Option<u32> {
+        if self.is_missing() {
+            return Some(0);
+        }
+        self.raw().iter().try_fold(0u32, |sum, byte| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?))
+    }
+}
+
+struct Lossy;
+
+impl<'a> serde::de::Visitor<'a> for Lossy {
+    type Value = Cow<'a, str>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    fn visit_borrowed_bytes<E>(self, bytes: &'a [u8]) -> Result<Self::Value, E> {
+        Ok(String::from_utf8_lossy(bytes))
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned().into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn values() -> impl Strategy<Value = Value> {
+        let text = r#"([\\"{}\[\],:é\n]|x{1,70}|\\{1,70}){0,8}"#.prop_map(Value::from);
+        let leaf = prop_oneof![text, any::<i32>().prop_map(Value::from), any::<Option<bool>>().prop_map(Value::from)];
+        leaf.prop_recursive(3, 12, 4, |inner| {
+            let list = prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from);
+            prop_oneof![list, (inner.clone(), inner).prop_map(|(a, b)| json!({"b": a, "c": b}))]
+        })
+    }
+
+    fn is_sound(bytes: &[u8]) -> bool {
+        Outline::default().mark(bytes).is_some_and(|line| line.root().try_pick([]).is_some())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn agrees_with_serde(a in values(), b in values()) {
+            let text = json!({"a": a, "b": [b, a]}).to_string();
+            let mut outline = Outline::default();
+            let line = outline.mark(text.as_bytes()).unwrap();
+            let [first, list] = line.root().pick(["a", "b"]);
+            let read: Vec<Value> = list.each().map(|item| serde_json::from_slice(item.raw()).unwrap()).collect();
+            let string = first.string();
+            prop_assert_eq!(string.as_deref(), a.as_str());
+            prop_assert_eq!(read, [b, a]);
+        }
+
+        #[test]
+        fn a_torn_line_is_unsound_even_with_the_next_one_joined_to_it(a in values(), cut: prop::sample::Index) {
+            let whole = json!({"a": a}).to_string().into_bytes();
+            let torn = &whole[..1 + cut.index(whole.len() - 1)];
+            prop_assert!(is_sound(&whole) && !is_sound(torn));
+            let joined = [torn, br#"{"type":"user"}"#].concat();
+            prop_assert!(!is_sound(&joined));
+        }
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_keeps_the_rest_of_the_text() {
+        let mut outline = Outline::default();
+        let line = outline.mark(br#"{ "a" : "cut \ud83d" }"#).unwrap();
+        assert!(line.root().get("a").owned().starts_with("cut \u{fffd}"));
+    }
+}
