@@ -9,6 +9,7 @@ pub mod digest;
 pub mod error;
 pub mod evidence;
 pub mod interrupt;
+pub mod ledger;
 pub mod progress;
 pub mod report;
 pub mod tokens;

@@ -1,6 +1,7 @@
 //! Arguments, output and exit codes. One file a command.
 
 mod output;
+mod transcripts;
 
 use std::time::Duration;
 
@@ -26,6 +27,8 @@ passed; 2 bad usage or input; 3 inconclusive; 4 the rig failed; 130 interrupted.
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show what memory cost in recorded sessions
+    Transcripts(transcripts::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  ctxrig completions bash > ~/.local/share/bash-completion/completions/ctxrig")]
     Completions { shell: clap_complete::Shell },
@@ -50,6 +53,7 @@ pub fn main() -> ! {
 
 async fn run(command: Command) -> Result<Exit> {
     match command {
+        Command::Transcripts(args) => transcripts::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Ctxrig::command(), "ctxrig", &mut script);

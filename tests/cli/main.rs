@@ -1,3 +1,4 @@
 //! End-to-end tests: the built binary, driving real CLI releases.
 
 mod support;
+mod transcripts;

@@ -124,7 +124,10 @@ impl<'a> Line<'a> {
             b'"' => next_bit(self.quotes, start + 1)? + 1,
             b'{' | b'[' => self.closing(start)? + 1,
             b'-' | b'0'..=b'9' => {
-                start + self.bytes[start..].iter().position(|b| !matches!(b, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'))?
+                start
+                    + self.bytes[start..]
+                        .iter()
+                        .position(|b| !matches!(b, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'))?
             }
             _ => match &self.bytes[start..] {
                 [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => start + 4,

@@ -21,9 +21,16 @@ pub enum Body<'a> {
     /// A subagent's reply, quoted in a `progress` row. Some releases record it nowhere else.
     Relayed(ReplyRow<'a>),
     /// `cause` is the tool call that produced the row, or else the row before it.
-    User { content: Json<'a>, meta: bool, cause: Json<'a> },
+    User {
+        content: Json<'a>,
+        meta: bool,
+        cause: Json<'a>,
+    },
     /// `rendered` is the text that was sent, where the release records it.
-    Attachment { attachment: Json<'a>, rendered: Json<'a> },
+    Attachment {
+        attachment: Json<'a>,
+        rendered: Json<'a>,
+    },
     Compaction,
     Other,
 }
@@ -55,7 +62,8 @@ impl<'a> Row<'a> {
             "type", "uuid", "sessionId", "timestamp", "version", "cwd", "isSidechain", "message", "requestId", "parentUuid",
             "attachment", "rendered", "subtype", "isMeta", "sourceToolUseID", "data", "forkedFrom",
         ])?;
-        let scope = |request: Json<'a>| if request.word().is_empty() { fork.get("sessionId").or(session) } else { request };
+        let scope =
+            |request: Json<'a>| if request.word().is_empty() { fork.get("sessionId").or(session) } else { request };
         let body = match kind.word() {
             b"assistant" => reply(message, scope(request), uuid, Body::Reply)?,
             b"user" => Body::User { content: message.get("content"), meta: meta.is_true(), cause: call.or(parent) },
@@ -73,7 +81,12 @@ impl<'a> Row<'a> {
     }
 }
 
-fn reply<'a>(message: Json<'a>, scope: Json<'a>, uuid: Json<'a>, body: fn(ReplyRow<'a>) -> Body<'a>) -> Option<Body<'a>> {
+fn reply<'a>(
+    message: Json<'a>,
+    scope: Json<'a>,
+    uuid: Json<'a>,
+    body: fn(ReplyRow<'a>) -> Body<'a>,
+) -> Option<Body<'a>> {
     let [id, model, usage, content] = message.try_pick(["id", "model", "usage", "content"])?;
     // The CLI writes its own notices, such as an API error, as replies that no request produced.
     if model.word() == b"<synthetic>" || usage.is_missing() {
@@ -106,7 +119,11 @@ pub fn texts(content: Json<'_>) -> impl Iterator<Item = Json<'_>> {
 pub fn parts<'a>(attachment: Json<'a>) -> Option<Vec<Part<'a>>> {
     let [kind, content, path, filename, files, skills] =
         attachment.pick(["type", "content", "path", "filename", "files", "skills"]);
-    let part = |path: Json<'a>, text: Json<'a>| Part { path: path.string(), name: None, text: text.string().unwrap_or_default() };
+    let part = |path: Json<'a>, text: Json<'a>| Part {
+        path: path.string(),
+        name: None,
+        text: text.string().unwrap_or_default(),
+    };
     let listed = |entry: Json<'a>| {
         let [path, name, text] = entry.pick(["path", "name", "content"]);
         Part { name: name.string(), ..part(path, text) }

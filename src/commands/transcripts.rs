@@ -1,0 +1,57 @@
+//! `ctxrig transcripts`
+
+use std::path::PathBuf;
+
+use super::output::Output;
+use crate::error::{Blame, Exit, Result};
+use crate::ledger::{self, Filter, Moment, Project};
+use crate::progress;
+use crate::report::Format;
+use crate::tokens::Models;
+
+const EXAMPLES: &str = "Examples:
+  ctxrig transcripts
+  ctxrig transcripts --project . --since 2026-10-01
+  ctxrig transcripts ~/backup/projects --format csv > memory.csv";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Transcript files, or folders of them [default: projects in $CLAUDE_CONFIG_DIR or ~/.claude]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Count requests from this local date (2026-03-01) or time (2026-03-01T09:00Z) on
+    #[arg(long, value_name = "WHEN")]
+    since: Option<Moment>,
+    /// Count requests up to and including this date or time
+    #[arg(long, value_name = "WHEN")]
+    until: Option<Moment>,
+    /// Count only sessions that started under this path, or under a folder of this name
+    #[arg(long, value_name = "FOLDER", allow_hyphen_values = true)]
+    project: Option<Project>,
+    /// A TOML file of prices that add to or replace the built-in ones
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let filter = Filter::new(args.since, args.until, args.project)?;
+    let models = Models::load(args.prices.as_deref())?;
+    let paths = if args.paths.is_empty() { vec![projects_folder()?] } else { args.paths };
+    let ledger = ledger::build(&paths, &filter, &models)?;
+    // The other formats say this on the page.
+    if matches!(args.output.format, Format::Json | Format::Csv) {
+        ledger.faults().into_iter().for_each(progress::note);
+    }
+    args.output.emit(&ledger).map(|()| Exit::Holds)
+}
+
+fn projects_folder() -> Result<PathBuf> {
+    let config = match std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty()) {
+        Some(folder) => folder.into(),
+        None => etcetera::home_dir().or_usage("name a folder of transcripts")?.join(".claude"),
+    };
+    Ok(config.join("projects"))
+}
