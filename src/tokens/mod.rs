@@ -1,6 +1,8 @@
 //! Token counts, their split by the prompt cache, and their price. See `docs/tokens.md`.
 
 mod cache;
+mod count_api;
+mod count_body;
 mod model_id;
 mod models;
 mod price;
@@ -12,6 +14,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use cache::PromptCache;
+pub use count_api::CountApi;
 pub use models::Models;
 pub use price::{Price, Surcharge};
 pub use tokenizer::Tokenizer;
