@@ -108,6 +108,10 @@ impl Request {
         })
     }
 
+    pub fn defers_tools(&self) -> bool {
+        self.pieces.iter().any(|piece| matches!(piece.kind, Kind::Tool { deferred: true, .. }))
+    }
+
     /// The result of a tool call, and whether it is an error.
     pub fn tool_result(&self, call: &str) -> Option<(&str, bool)> {
         self.pieces.iter().rev().find_map(|piece| match &piece.kind {

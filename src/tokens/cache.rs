@@ -81,7 +81,7 @@ impl PromptCache {
 
 fn prefixes(request: &Request, tokenizer: &Tokenizer) -> Vec<Prefix> {
     let mut hasher = FixedState::default().build_hasher();
-    canonical(&request.model).hash(&mut hasher);
+    (canonical(&request.model), request.defers_tools()).hash(&mut hasher);
     let (mut estimate, mut position) = (0, 0);
     let mut previous: Option<&Piece> = None;
     let mut prefixes = Vec::new();
@@ -114,3 +114,6 @@ fn interpolate(estimate: u64, from: (u64, u64), to: (u64, u64)) -> u64 {
     let rise = u128::from(estimate - from.0) * u128::from(to.1 - from.1);
     rise.checked_div(u128::from(to.0 - from.0)).map_or(to.1, |rise| from.1 + rise as u64)
 }
+
+#[cfg(test)]
+mod tests;

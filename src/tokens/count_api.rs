@@ -67,6 +67,7 @@ impl CountApi {
         url.set_path(&format!("{}/v1/messages/count_tokens", url.path().trim_end_matches('/')));
 
         // This fails only when a provider is installed already.
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it is the provider built in")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut client = Client::builder()
             .default_headers(headers)

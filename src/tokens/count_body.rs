@@ -59,7 +59,9 @@ impl CountBody {
         let Some(value) = self.0.get(field) else { return false };
         match field {
             "cache_control" => true,
-            "context_management" => value["edits"].as_array().is_some_and(|edits| edits.iter().all(|e| self.is_idle(e))),
+            "context_management" => {
+                value["edits"].as_array().is_some_and(|edits| edits.iter().all(|e| self.is_idle(e)))
+            }
             _ => false,
         }
     }

@@ -3,6 +3,7 @@
 mod cache;
 mod count_api;
 mod count_body;
+mod markup;
 mod model_id;
 mod models;
 mod price;

@@ -171,3 +171,6 @@ pub(super) fn cache_minimum(model: &str) -> Option<u64> {
 pub(super) fn tool_prompt(model: &str) -> Option<ToolPrompt> {
     BUILT_IN.find(model)?.tool_prompt
 }
+
+#[cfg(test)]
+mod tests;

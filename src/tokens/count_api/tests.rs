@@ -68,7 +68,10 @@ async fn sends_the_accepted_fields_unchanged_and_no_others() {
     body.as_object_mut().unwrap().retain(|key, _| !["metadata", "max_tokens", "stream"].contains(&key.as_str()));
     let (headers, got) = seen.lock().unwrap().remove(0);
     assert_eq!(got, body);
-    assert_eq!([&headers["x-api-key"], &headers["anthropic-beta"], &headers["anthropic-version"]], [KEY, "a,b", "2023-06-01"]);
+    assert_eq!(
+        [&headers["x-api-key"], &headers["anthropic-beta"], &headers["anthropic-version"]],
+        [KEY, "a,b", "2023-06-01"]
+    );
 }
 
 #[tokio::test]
