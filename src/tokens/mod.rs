@@ -47,3 +47,16 @@ impl fmt::Display for Basis {
 fn is_attribution(system_block: &str) -> bool {
     system_block.starts_with("x-anthropic-billing-header:") && !system_block.trim_end().contains('\n')
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_basis_has_one_spelling_in_text_and_in_json() {
+        for (basis, word) in [(Basis::Estimated, "estimated"), (Basis::Counted, "counted"), (Basis::Billed, "billed")] {
+            assert_eq!(basis.to_string(), word);
+            assert_eq!(serde_json::to_value(basis).unwrap(), word);
+        }
+    }
+}

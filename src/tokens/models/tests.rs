@@ -76,3 +76,11 @@ fn a_bad_file_is_refused_with_its_cause() {
         assert!(message.contains(cause) && message.contains("ours.toml"), "{message}");
     }
 }
+
+#[test]
+fn the_example_in_the_manual_loads() {
+    let (_, example) = include_str!("../../../docs/tokens.md").split_once("```toml").unwrap();
+    let models = changed_by(example.split_once("```").unwrap().0).unwrap();
+    assert_eq!(models.price("claude-opus-5-6").unwrap().cache_read, 0.15);
+    assert_eq!(models.price("our-model").unwrap().at(200_001).output, 22.5);
+}
