@@ -71,7 +71,7 @@ fn key(load: &Load, model: &str) -> u64 {
 
 fn read(reader: &mut Reader, log: &Log, load: &Load) -> io::Result<Vec<Piece>> {
     let mut pieces = None;
-    reader.rows(&File::open(&log.path)?, load.offset..load.offset + 1, log.length, |row, _| {
+    reader.row(&File::open(&log.path)?, load.line.clone(), |row| {
         pieces = (delivery::digest(row) == Some(load.digest)).then(|| delivery::pieces(row, load.skill.as_deref()));
     })?;
     pieces.ok_or_else(|| io::Error::other("it was rewritten during the scan; run the command again"))

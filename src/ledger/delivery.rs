@@ -63,20 +63,22 @@ pub fn digest(row: &Row) -> Option<u64> {
         }
         _ => return None,
     };
-    let [kind, content, hook, event, filename] =
-        attachment.pick(["type", "content", "hookName", "hookEvent", "filename"]);
-    let delivered = match kind.word() {
-        b"instructions" | b"nested_memory" | b"skill_listing" | b"invoked_skills" => attachment,
+    let content = || attachment.get("content");
+    let (delivered, hook) = match attachment.get("type").word() {
+        b"instructions" | b"nested_memory" | b"skill_listing" | b"invoked_skills" => (attachment, false),
         // A file that was mentioned, or is restored after compaction.
-        b"file" if kind_of(&filename.string()?) != Kind::Import => attachment,
-        b"hook_additional_context" if content.each().next().is_some() => content,
-        // What a hook prints reaches the model only at these events.
-        b"hook_success" if !content.word().is_empty() => {
-            matches!(event.word(), b"SessionStart" | b"UserPromptSubmit" | b"UserPromptExpansion").then_some(content)?
-        }
+        b"file" if kind_of(&attachment.get("filename").string()?) != Kind::Import => (attachment, false),
+        b"hook_additional_context" if content().each().next().is_some() => (content(), true),
+        b"hook_success" if !content().word().is_empty() && is_heard(attachment.get("hookEvent")) => (content(), true),
         _ => return None,
     };
-    Some(fingerprint((delivered.raw(), hook.word(), rendered.raw().len())))
+    let hook = hook.then(|| attachment.get("hookName").word());
+    Some(fingerprint((delivered.raw(), hook, rendered.raw().len())))
+}
+
+/// What a hook prints reaches the model only at these events.
+fn is_heard(event: Json) -> bool {
+    matches!(event.word(), b"SessionStart" | b"UserPromptSubmit" | b"UserPromptExpansion")
 }
 
 /// For a row that has a [`digest`]. `skill` is the name under which a body was invoked.
@@ -183,7 +185,9 @@ fn divide(sent: Vec<String>, headed: Vec<Headed>, preamble: &str) -> Vec<Piece> 
 }
 
 fn find_line(text: &str, from: usize, opening: &str) -> Option<usize> {
-    text[from..].match_indices(opening).map(|(at, _)| from + at).find(|&at| at == 0 || text[..at].ends_with('\n'))
+    memchr::memmem::find_iter(&text.as_bytes()[from..], opening)
+        .map(|at| from + at)
+        .find(|&at| at == 0 || text[..at].ends_with('\n'))
 }
 
 fn decoded(content: Json) -> Vec<String> {

@@ -12,10 +12,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::log::Log;
+use super::log::{Change, Log};
 use super::scan;
 use crate::error::{Blame, Error, Result};
-use crate::evidence::transcript::Reader;
+use crate::tokens::Tokenizer;
 use crate::{interrupt, progress};
 
 /// A larger file is shared among the cores in parts of this size.
@@ -51,9 +51,12 @@ impl Unreadable {
 pub fn read(roots: &[PathBuf]) -> Result<(Vec<Log>, Files)> {
     let mut files = Files::default();
     let paths = find(roots, &mut files.unreadable)?;
-    let scanner = Scanner { bar: progress::bar("Reading", paths.len()), opened: Mutex::default() };
-    let scanned: Vec<_> = (paths.into_par_iter().with_max_len(64))
-        .map_init(Reader::default, |reader, path| scanner.file(reader, &path).map_err(|e| Unreadable::new(&path, e)))
+    let scanner =
+        Scanner { bar: progress::bar("Reading", paths.len()), opened: Mutex::default(), models: Mutex::default() };
+    let scanned: Vec<_> = paths
+        .into_par_iter()
+        .with_max_len(8)
+        .map(|path| scanner.file(&path).map_err(|e| Unreadable::new(&path, e)))
         .collect();
     interrupt::check()?;
     let logs: Vec<Log> =
@@ -99,11 +102,12 @@ fn find(roots: &[PathBuf], unreadable: &mut Vec<Unreadable>) -> Result<Vec<PathB
 struct Scanner {
     bar: ProgressBar,
     opened: Mutex<HashSet<(u64, u64)>>,
+    models: Mutex<HashSet<String>>,
 }
 
 impl Scanner {
     /// `None` for a file that was reached before, by another path. One that grows is read to the length it had.
-    fn file(&self, reader: &mut Reader, path: &Path) -> io::Result<Option<Log>> {
+    fn file(&self, path: &Path) -> io::Result<Option<Log>> {
         self.bar.inc(1);
         interrupt::check().map_err(io::Error::other)?;
         let file = File::open(path)?;
@@ -113,17 +117,29 @@ impl Scanner {
         }
         let length = about.len();
         let parts = match length.div_ceil(PART) {
-            0 | 1 => vec![scan::part(reader, &file, 0..length, length)?],
+            0 | 1 => vec![scan::part(&file, 0..length, length)?],
             count => {
                 self.bar.inc_length(count);
-                let part = |reader: &mut Reader, index: u64| {
+                let part = |index: u64| {
                     interrupt::check().map_err(io::Error::other)?;
                     self.bar.inc(1);
-                    scan::part(reader, &file, index * PART..length.min((index + 1) * PART), length)
+                    scan::part(&file, index * PART..length.min((index + 1) * PART), length)
                 };
-                (0..count).into_par_iter().map_init(Reader::default, part).collect::<io::Result<_>>()?
+                (0..count).into_par_iter().map(part).collect::<io::Result<_>>()?
             }
         };
-        Ok(Some(Log { path: path.into(), length, ..scan::join(parts) }))
+        let log = Log { path: path.into(), length, ..scan::join(parts) };
+        self.warm_tokenizer(&log);
+        Ok(Some(log))
+    }
+
+    /// Building a vocabulary takes one core as long as scanning 100 MB, so it is best done while the others scan.
+    fn warm_tokenizer(&self, log: &Log) {
+        let load = log.events.iter().find(|event| matches!(event.change, Change::Load(_)));
+        let model = load.and_then(|load| log.carrier(load)).map(|origin| &origin.model);
+        if let Some(model) = model.filter(|&model| self.models.lock().expect("no holder panics").insert(model.clone()))
+        {
+            Tokenizer::for_model(model).text("warm");
+        }
     }
 }

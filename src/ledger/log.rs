@@ -1,5 +1,6 @@
 //! All that is kept of a transcript. It holds no conversation text, and a request takes 48 bytes.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::evidence::Usage;
@@ -74,10 +75,10 @@ pub enum Change {
     Compaction,
 }
 
-/// Text entered the context. It is read again from `offset` if its tokens are needed.
+/// Text entered the context. It is read again from its `line` if its tokens are needed.
 pub struct Load {
     pub digest: u64,
-    pub offset: u64,
+    pub line: Range<u64>,
     pub skill: Option<String>,
 }
 

@@ -1,5 +1,6 @@
 //! One transcript's rows to a [`Log`].
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -12,10 +13,15 @@ use super::fingerprint;
 use super::log::{Change, Event, Load, Log, Origin, Request, Thread};
 use crate::evidence::transcript::{Body, Json, Reader, ReplyRow, Row, texts};
 
+thread_local! {
+    static READER: RefCell<Reader> = RefCell::default();
+}
+
 /// The log of one span of a file. Spans know nothing of each other until they are joined.
-pub fn part(reader: &mut Reader, file: &File, span: Range<u64>, length: u64) -> io::Result<Log> {
+pub fn part(file: &File, span: Range<u64>, length: u64) -> io::Result<Log> {
     let mut scan = Scan::default();
-    scan.log.corrupt_lines = reader.rows(file, span, length, |row, offset| scan.row(row, offset))?;
+    scan.log.corrupt_lines =
+        READER.with_borrow_mut(|reader| reader.rows(file, span, length, |row, line| scan.row(row, line)))?;
     Ok(scan.log)
 }
 
@@ -66,12 +72,12 @@ struct Scan {
 }
 
 impl Scan {
-    fn row(&mut self, row: &Row, offset: u64) {
+    fn row(&mut self, row: &Row, line: Range<u64>) {
         if self.log.project.is_none() {
             self.log.project = row.cwd.string().map(Into::into);
         }
         let thread = if row.sidechain { Thread::Subagent } else { Thread::Main };
-        let load = || delivery::digest(row).map(|digest| Load { digest, offset, skill: None });
+        let load = || delivery::digest(row).map(|digest| Load { digest, line, skill: None });
         let change = match &row.body {
             Body::Reply(reply) => return self.reply(row, reply, thread),
             Body::Relayed(reply) => return self.reply(row, reply, Thread::Relayed),

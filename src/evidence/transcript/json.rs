@@ -1,19 +1,10 @@
 //! JSON that is decoded only where it is asked for.
 //!
-//! Nearly all of a transcript is text that nobody needs. One vectorised pass marks a line's quotes and brackets, by the
-//! method of Langdale and Lemire ("Parsing Gigabytes of JSON per Second"); a value is then stepped over by its marks.
+//! Nearly all of a transcript is text that nobody needs, so a value is stepped over by the marks of its line.
 
 use std::borrow::Cow;
 
 use serde::Deserializer;
-use wide::u8x16;
-
-/// Where a line's structure is, one bit a byte. Kept between lines for its memory.
-#[derive(Default)]
-pub struct Outline {
-    quotes: Vec<u64>,
-    brackets: Vec<u64>,
-}
 
 /// A value within a line. One that is missing has no bytes, and every question about it has an empty answer.
 #[derive(Clone, Copy)]
@@ -23,82 +14,11 @@ pub struct Json<'a> {
     end: usize,
 }
 
+/// A line and its outline.
 pub struct Line<'a> {
-    bytes: &'a [u8],
-    quotes: &'a [u64],
-    brackets: &'a [u64],
-}
-
-/// What the marking of one block hands to the next.
-#[derive(Default)]
-struct Carry {
-    escaped: u64,
-    in_string: u64,
-    saw_nul: u8x16,
-}
-
-impl Outline {
-    /// `None` if a string is left open, or the line holds the zeros that a crash leaves in a file.
-    pub fn mark<'a>(&'a mut self, bytes: &'a [u8]) -> Option<Line<'a>> {
-        let (blocks, rest) = bytes.as_chunks::<64>();
-        let mut last = [b' '; 64];
-        last[..rest.len()].copy_from_slice(rest);
-        self.quotes.resize(blocks.len() + 1, 0);
-        self.brackets.resize(blocks.len() + 1, 0);
-        let mut carry = Carry::default();
-        for ((block, quotes), brackets) in blocks.iter().zip(&mut self.quotes).zip(&mut self.brackets) {
-            (*quotes, *brackets) = carry.mark(block);
-        }
-        (self.quotes[blocks.len()], self.brackets[blocks.len()]) = carry.mark(&last);
-        let sound = carry.in_string == 0 && carry.saw_nul.move_mask() == 0;
-        sound.then_some(Line { bytes, quotes: &self.quotes, brackets: &self.brackets })
-    }
-}
-
-impl Carry {
-    /// The quotes that open or close a string, and the brackets outside strings.
-    #[inline(always)]
-    fn mark(&mut self, block: &[u8; 64]) -> (u64, u64) {
-        let lanes = block.as_chunks::<16>().0;
-        let [a, b, c, d] = [u8x16::new(lanes[0]), u8x16::new(lanes[1]), u8x16::new(lanes[2]), u8x16::new(lanes[3])];
-        let is = |byte| move |lane: u8x16| lane.cmp_eq(u8x16::splat(byte));
-        self.saw_nul |= is(0)(a.min(b).min(c.min(d)));
-        let quotes = bits([a, b, c, d], is(b'"'));
-        if quotes == 0 && self.in_string != 0 && block[63] != b'\\' {
-            self.escaped = 0;
-            return (0, 0);
-        }
-        let quotes = quotes & !self.escaped_by(bits([a, b, c, d], is(b'\\')));
-        let mut in_string = quotes;
-        for shift in [1, 2, 4, 8, 16, 32] {
-            in_string ^= in_string << shift;
-        }
-        in_string ^= self.in_string;
-        self.in_string = 0u64.wrapping_sub(in_string >> 63);
-        if in_string == u64::MAX {
-            return (quotes, 0);
-        }
-        // Square and curly brackets differ in one bit.
-        let folded = |lane| lane | u8x16::splat(0x20);
-        (quotes, bits([a, b, c, d], |lane| is(b'{')(folded(lane)) | is(b'}')(folded(lane))) & !in_string)
-    }
-
-    /// The bytes that follow an odd run of backslashes. The subtraction carries each run's parity to its end.
-    #[inline(always)]
-    fn escaped_by(&mut self, backslashes: u64) -> u64 {
-        const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
-        let starters = backslashes & !self.escaped;
-        let runs = ((starters << 1) | ODD).wrapping_sub(starters) ^ ODD;
-        let escaped = runs ^ (backslashes | self.escaped);
-        self.escaped = (runs & backslashes) >> 63;
-        escaped
-    }
-}
-
-#[inline(always)]
-fn bits([a, b, c, d]: [u8x16; 4], test: impl Fn(u8x16) -> u8x16) -> u64 {
-    let mask = |lane| u64::from(test(lane).move_mask() as u16);
-    mask(a) | mask(b) << 16 | mask(c) << 32 | mask(d) << 48
+    pub bytes: &'a [u8],
+    pub quotes: &'a [u64],
+    pub brackets: &'a [u64],
 }
 
 impl<'a> Line<'a> {
@@ -176,17 +96,39 @@ impl<'a> Json<'a> {
     /// The values under `keys`, in one pass. `None` unless this is an object whose own level is well formed.
     #[inline(always)]
     pub fn try_pick<const N: usize>(self, keys: [&str; N]) -> Option<[Self; N]> {
+        self.search(keys, usize::MAX)
+    }
+
+    #[inline(always)]
+    pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
+        self.search(keys, N).unwrap_or([self.missing(); N])
+    }
+
+    pub fn get(self, key: &str) -> Self {
+        self.pick([key])[0]
+    }
+
+    fn missing(self) -> Self {
+        Self { end: self.start, ..self }
+    }
+
+    /// Stops once it has found `enough` of the keys.
+    #[inline(always)]
+    fn search<const N: usize>(self, keys: [&str; N], mut enough: usize) -> Option<[Self; N]> {
         let line = self.line;
-        let mut found = [Self { end: self.start, ..self }; N];
+        let mut found = [self.missing(); N];
         self.raw().starts_with(b"{").then_some(())?;
         let (mut next, mut at) = line.token(self.start + 1)?;
-        while next != b'}' {
-            let key = line.value(at).filter(|_| next == b'"')?;
-            let (_, colon) = line.token(key.end).filter(|(byte, _)| *byte == b':')?;
+        while next == b'"' {
+            let key_end = next_bit(line.quotes, at + 1)?;
+            let (_, colon) = line.token(key_end + 1).filter(|(byte, _)| *byte == b':')?;
             let value = line.value(colon + 1)?;
-            let key = &line.bytes[key.start + 1..key.end - 1];
+            let key = &line.bytes[at + 1..key_end];
             if let Some(slot) = keys.iter().position(|wanted| wanted.as_bytes() == key) {
-                found[slot] = value;
+                (found[slot], enough) = (value, enough - 1);
+                if enough == 0 {
+                    return Some(found);
+                }
             }
             (next, at) = match line.token(value.end)? {
                 (b',', comma) => line.token(comma + 1)?,
@@ -194,16 +136,7 @@ impl<'a> Json<'a> {
                 _ => return None,
             };
         }
-        (at + 1 == self.end).then_some(found)
-    }
-
-    #[inline(always)]
-    pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
-        self.try_pick(keys).unwrap_or([Self { end: self.start, ..self }; N])
-    }
-
-    pub fn get(self, key: &str) -> Self {
-        self.pick([key])[0]
+        (next == b'}' && at + 1 == self.end).then_some(found)
     }
 
     /// The elements of an array.
@@ -273,7 +206,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
     use serde_json::{Value, json};
 
-    use super::*;
+    use super::super::outline::Outline;
 
     fn values() -> impl Strategy<Value = Value> {
         let text = r#"([\\"{}\[\],:é\n]|x{1,70}|\\{1,70}){0,8}"#.prop_map(Value::from);

@@ -5,11 +5,11 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::json::Outline;
+use super::outline::Outline;
 use super::row::Row;
 
 /// Small enough to stay in the processor's cache between the read and the scan.
-const READ: usize = 128 << 10;
+const READ: usize = 512 << 10;
 /// A longer line is counted as corrupt, and is never held in memory.
 const LONGEST_LINE: usize = 256 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -22,14 +22,14 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Visits each row whose line starts within `span`, with that offset, and returns the number of corrupt lines.
+    /// Visits each row whose line starts within `span`, with its place, and returns the number of corrupt lines.
     /// Spans that meet share no line and miss none, so a file can be read in parts. What lies past `length` is left.
     pub fn rows(
         &mut self,
         file: &File,
         span: Range<u64>,
         length: u64,
-        mut visit: impl FnMut(&Row, u64),
+        mut visit: impl FnMut(&Row, Range<u64>),
     ) -> io::Result<u64> {
         let mut corrupt = 0;
         let mut at = span.start;
@@ -54,7 +54,7 @@ impl Reader {
                 if offset >= span.end {
                     break;
                 }
-                let sound = parse(&mut self.outline, &bytes[start..end], |row| visit(row, offset));
+                let sound = parse(&mut self.outline, &bytes[start..end], |row| visit(row, offset..at + end as u64));
                 corrupt += u64::from(!sound);
                 start = end + 1;
             }
@@ -63,16 +63,23 @@ impl Reader {
             }
             at += start as u64;
         }
-        if self.buffer.len() > 64 * READ {
+        if self.buffer.len() > 16 * READ {
             *self = Self::default();
         }
         Ok(corrupt)
     }
 
+    /// Visits again the row that was found at `line`, if it is still sound.
+    pub fn row(&mut self, file: &File, line: Range<u64>, visit: impl FnOnce(&Row)) -> io::Result<()> {
+        let filled = self.fill(file, line.start, line.end)?;
+        parse(&mut self.outline, &self.buffer[..filled], visit);
+        Ok(())
+    }
+
     /// The offset of the first newline from `at` on, or `limit`.
     fn line_end(&mut self, file: &File, mut at: u64, limit: u64) -> io::Result<u64> {
         loop {
-            let filled = self.fill(file, at, limit.min(at + READ as u64 / 8))?;
+            let filled = self.fill(file, at, limit.min(at + READ as u64 / 32))?;
             match memchr::memchr(b'\n', &self.buffer[..filled]) {
                 Some(found) => return Ok(at + found as u64),
                 None if filled == 0 => return Ok(limit),
@@ -85,7 +92,7 @@ impl Reader {
     fn fill(&mut self, file: &File, start: u64, end: u64) -> io::Result<usize> {
         let wanted = end.saturating_sub(start) as usize;
         if self.buffer.len() < wanted {
-            self.buffer = vec![0; wanted.max(READ)];
+            self.buffer = vec![0; wanted.max(wanted.next_power_of_two().min(READ))];
         }
         let mut filled = 0;
         while filled < wanted {
@@ -128,7 +135,7 @@ mod tests {
         for cut in near_starts.chain((0..5).map(|_| random.u64(..length))) {
             let mut seen = Vec::new();
             for span in [0..cut, cut..length] {
-                assert_eq!(Reader::default().rows(&file, span, length, |_, at| seen.push(at)).unwrap(), 0);
+                assert_eq!(Reader::default().rows(&file, span, length, |_, line| seen.push(line.start)).unwrap(), 0);
             }
             assert_eq!(seen, starts, "cut at {cut}");
         }

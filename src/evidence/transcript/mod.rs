@@ -2,6 +2,7 @@
 
 mod json;
 mod lines;
+mod outline;
 mod owned;
 mod row;
 
