@@ -133,13 +133,13 @@ impl Scanner {
         Ok(Some(log))
     }
 
-    /// Building a vocabulary takes one core as long as scanning 100 MB, so it is best done while the others scan.
+    /// Building a vocabulary takes one core as long as scanning 100 MB, so it is done while the others scan on.
     fn warm_tokenizer(&self, log: &Log) {
         let load = log.events.iter().find(|event| matches!(event.change, Change::Load(_)));
-        let model = load.and_then(|load| log.carrier(load)).map(|origin| &origin.model);
-        if let Some(model) = model.filter(|&model| self.models.lock().expect("no holder panics").insert(model.clone()))
+        if let (Some(origin), Ok(mut warm)) = (load.and_then(|load| log.carrier(load)), self.models.try_lock())
+            && warm.insert(origin.model.clone())
         {
-            Tokenizer::for_model(model).text("warm");
+            Tokenizer::for_model(&origin.model).text("warm");
         }
     }
 }
