@@ -1,7 +1,11 @@
 //! Arguments, output and exit codes. One file a command.
 
+mod measure;
+mod options;
 mod output;
+mod releases;
 mod transcripts;
+mod verify;
 
 use std::time::Duration;
 
@@ -27,11 +31,16 @@ passed; 2 bad usage or input; 3 inconclusive; 4 the rig failed; 130 interrupted.
 
 #[derive(Subcommand)]
 enum Command {
+    Measure(measure::Args),
+    Verify(verify::Args),
     /// Show what memory cost in recorded sessions
     Transcripts(transcripts::Args),
+    Releases(releases::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  ctxrig completions bash > ~/.local/share/bash-completion/completions/ctxrig")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn main() -> ! {
@@ -53,6 +62,9 @@ pub fn main() -> ! {
 
 async fn run(command: Command) -> Result<Exit> {
     match command {
+        Command::Measure(args) => measure::run(args).await,
+        Command::Verify(args) => verify::run(args).await,
+        Command::Releases(args) => releases::run(args).await,
         Command::Transcripts(args) => transcripts::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -8,7 +8,7 @@ use crate::report::{self, Format, Render};
 #[derive(clap::Args)]
 pub struct Output {
     /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, global = true, default_value_t)]
     pub format: Format,
 }
 

@@ -2,6 +2,8 @@
 
 pub mod request;
 pub mod transcript;
+mod trial;
 mod usage;
 
+pub use trial::{Evidence, Exchange, Record, Source, Transcripts};
 pub use usage::Usage;

@@ -2,13 +2,14 @@ use serde::{Deserialize, Serialize};
 
 /// The token counts of one request, under the API's names.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
     pub input_tokens: u64,
     pub cache_creation_input_tokens: u64,
     pub cache_read_input_tokens: u64,
     pub output_tokens: u64,
     /// The part of the cache write that is kept for an hour, which is dearer.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "is_zero")]
     pub cache_creation_1h_input_tokens: u64,
 }
 

@@ -95,3 +95,12 @@ pub fn thousands(number: i64) -> String {
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(count as i64), if count == 1 { "" } else { "s" })
 }
+
+/// Cents, or four places for less than ten of them.
+pub fn dollars(usd: f64) -> String {
+    let cents = (usd.abs() * 100.0).round() as i64;
+    match cents {
+        0..10 if usd != 0.0 => format!("${usd:.4}"),
+        _ => format!("${}{}.{:02}", if usd < 0.0 { "-" } else { "" }, thousands(cents / 100), cents % 100),
+    }
+}

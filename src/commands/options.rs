@@ -1,0 +1,141 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::{Blame, Error, Result};
+use crate::live::Live;
+use crate::live::secret::{API_KEY, OAUTH_TOKEN, Secret};
+use crate::progress;
+use crate::report::dollars;
+use crate::runner::{Mode, Options, Rig};
+use crate::store::Store;
+use crate::tokens::{CountApi, Models};
+
+pub const CLI_HELP: &str = "The Claude Code to run: a version, `latest`, `installed` or a program's path";
+
+const API_URL: &str = "https://api.anthropic.com";
+
+/// Where a paid run is saved if `--out` is not given.
+const PAID_RESULTS: &str = "ctxrig-results";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Trials")]
+pub struct Trials {
+    /// The model to ask the CLI for [default: the release's own]
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Trials at a time [default: one a core]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
+    /// The seed of the codewords and of the order of trials
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// A trial's deadline
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    timeout: Duration,
+    /// Keep each trial's folder, with its transcript and requests
+    #[arg(long)]
+    keep: bool,
+    /// Where token counts come from; `api` uses the free count_tokens endpoint, with CTXRIG_API_KEY
+    #[arg(long, value_enum, default_value = "local")]
+    count: Count,
+    /// Save the results in this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Count {
+    Local,
+    Api,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Live runs")]
+pub struct Paying {
+    /// Let the CLI call the real API, with CTXRIG_API_KEY or CTXRIG_OAUTH_TOKEN. This costs money
+    #[arg(long, requires = "max_usd", conflicts_with = "count")]
+    pub live: bool,
+    /// Stop before spending more than this
+    #[arg(long, value_name = "DOLLARS", requires = "live", value_parser = positive)]
+    max_usd: Option<f64>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Dollars")]
+pub struct Pricing {
+    /// A TOML file of models and prices, laid over the built-in table
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
+    /// The turns in a session
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    pub turns: u32,
+}
+
+fn positive(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or("give a number above 0".into())
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    Duration::try_from_secs_f64(positive(text)?).map_err(|cause| cause.to_string())
+}
+
+impl Pricing {
+    pub fn models(&self) -> Result<Models> {
+        Models::load(self.prices.as_deref())
+    }
+}
+
+impl Trials {
+    pub fn offline(&self) -> Result<(Arc<Rig>, Store)> {
+        let mode = match self.count {
+            Count::Local => Mode::Estimated,
+            Count::Api => {
+                let key = Secret::from_env("--count api", &[API_KEY])?.expose().to_owned();
+                Mode::Counted(Arc::new(CountApi::new(api_url()?.as_deref().unwrap_or(API_URL), key)?))
+            }
+        };
+        Ok((self.rig(mode)?, Store::at(self.out.clone())?))
+    }
+
+    pub fn live_if_asked(&self, paying: &Paying, pricing: &Pricing) -> Result<(Arc<Rig>, Store)> {
+        let Some(cap) = paying.max_usd else { return self.offline() };
+        let (secret, url, models) =
+            (Secret::from_env("--live", &[API_KEY, OAUTH_TOKEN])?, api_url()?, pricing.models()?);
+        let folder = self.out.clone().unwrap_or(PAID_RESULTS.into());
+        progress::note(format_args!("Each paid trial is saved in {}.", folder.display()));
+        let store = Store::at(Some(folder))?;
+        Ok((self.rig(Mode::Live(Box::new(Live::new(secret, url, cap, models, store.clone()))))?, store))
+    }
+
+    /// The options that another run needs to give the same result.
+    pub fn repeated(&self) -> Vec<String> {
+        let model = self.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]);
+        model.chain((self.seed != 1).then(|| format!("--seed={}", self.seed))).collect()
+    }
+
+    fn rig(&self, mode: Mode) -> Result<Arc<Rig>> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let Self { seed, timeout, keep, .. } = *self;
+        Rig::new(
+            Options { model: self.model.clone(), seed, timeout, keep, jobs: self.jobs.map_or(cores, usize::from) },
+            mode,
+        )
+    }
+}
+
+pub fn report_spending(rig: &Rig) {
+    if let Mode::Live(live) = &rig.mode {
+        progress::note(format_args!("Spent: {}.", dollars(live.spent())));
+    }
+}
+
+fn api_url() -> Result<Option<String>> {
+    let Some(url) = std::env::var("CTXRIG_API_URL").ok().filter(|url| !url.is_empty()) else { return Ok(None) };
+    match reqwest::Url::parse(&url).or_usage("CTXRIG_API_URL")?.scheme() {
+        "http" | "https" => Ok(Some(url.trim_end_matches('/').to_owned())),
+        _ => Err(Error::Usage("CTXRIG_API_URL must start with https:// or http://".into())),
+    }
+}

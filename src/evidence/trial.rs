@@ -1,0 +1,119 @@
+//! The evidence of one valid trial. Its paths are all under [`Names::COUNTED_ROOT`].
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use semver::Version;
+use serde_json::Value;
+
+use super::Usage;
+use super::request::Request;
+use super::transcript::{Entry, Reply, Transcript};
+use crate::error::{Blame, Result};
+use crate::sandbox::Sandbox;
+use crate::scenario::Names;
+
+pub struct Evidence {
+    pub release: Version,
+    pub names: Names,
+    /// One for `launch` and for each step that has a request, in the order played.
+    pub exchanges: Vec<Exchange>,
+    /// The CLI's answers to the plan's control requests, by subtype.
+    pub answers: HashMap<String, Value>,
+}
+
+pub struct Exchange {
+    pub step: String,
+    /// Whether it belongs to the main conversation, not to a subagent.
+    pub main: bool,
+    pub model: String,
+    pub usage: Usage,
+    /// Its size less that of its conversation's request before it.
+    pub growth: i64,
+    /// The request and the local count of its tokens. A live trial has only the transcript.
+    pub request: Option<(Request, u64)>,
+    /// What the transcript holds up to this request, since the last compaction.
+    pub records: Vec<Arc<Record>>,
+    /// How many of the records the request before it had too.
+    pub carried_over: usize,
+}
+
+/// One text that the transcript shows being put before the model.
+pub struct Record {
+    pub source: Source,
+    pub path: Option<String>,
+    pub text: String,
+    /// Its length as sent, with the sandbox's real path.
+    pub characters: usize,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Source {
+    /// By its `type`.
+    Attachment(String),
+    Prompt,
+    /// A user row that the CLI wrote, such as a skill's body.
+    Meta,
+    ToolResult,
+}
+
+/// Every transcript that a trial left: the session's, its resumptions' and its subagents'.
+pub struct Transcripts(pub Vec<Transcript>);
+
+impl Transcripts {
+    pub fn read(config_folder: &Path) -> Result<Self> {
+        let files = walkdir::WalkDir::new(config_folder.join("projects")).sort_by_file_name().into_iter().flatten();
+        let files = files.filter(|file| file.path().extension().is_some_and(|extension| extension == "jsonl"));
+        files
+            .map(|file| Transcript::read(file.path()).or_rig("cannot read a transcript"))
+            .collect::<Result<_>>()
+            .map(Self)
+    }
+
+    /// Each reply that `wanted` gives a step for, as an exchange, by the reply's id.
+    pub fn exchanges(&self, sandbox: &Sandbox, wanted: &HashMap<&str, &str>) -> HashMap<String, Exchange> {
+        let mut found = HashMap::new();
+        for transcript in &self.0 {
+            let (mut records, mut carried_over, mut last_size) = (Vec::new(), 0, 0);
+            for entry in &transcript.entries {
+                match entry {
+                    Entry::Reply(Reply { id, model, usage, sidechain, .. }) => {
+                        if let Some(step) = wanted.get(id.as_str()) {
+                            found.entry(id.clone()).or_insert_with(|| Exchange {
+                                step: step.to_string(),
+                                main: !sidechain,
+                                model: model.clone(),
+                                usage: *usage,
+                                growth: usage.size() as i64 - last_size,
+                                request: None,
+                                records: records.clone(),
+                                carried_over,
+                            });
+                        }
+                        (carried_over, last_size) = (records.len(), usage.size() as i64);
+                    }
+                    Entry::Compaction => (records, carried_over) = (Vec::new(), 0),
+                    other => records.extend(records_of(other, sandbox)),
+                }
+            }
+        }
+        found
+    }
+}
+
+fn records_of(entry: &Entry, sandbox: &Sandbox) -> Vec<Arc<Record>> {
+    let record = |source, path: Option<&str>, text: &str| {
+        let path = path.map(|path| sandbox.as_counted(path));
+        Arc::new(Record { source, path, text: sandbox.as_counted(text), characters: text.chars().count() })
+    };
+    match entry {
+        Entry::Attachment(attachment) => {
+            let source = Source::Attachment(attachment.kind.clone());
+            attachment.items.iter().map(|item| record(source.clone(), item.path.as_deref(), &item.text)).collect()
+        }
+        Entry::Prompt { text, meta } => vec![record(if *meta { Source::Meta } else { Source::Prompt }, None, text)],
+        Entry::ToolResult { text, .. } => vec![record(Source::ToolResult, None, text)],
+        Entry::Reply(_) | Entry::Compaction => Vec::new(),
+    }
+}

@@ -1,0 +1,127 @@
+//! Resolves, fetches and caches CLI releases.
+
+mod archive;
+mod cache;
+mod npm;
+mod program;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use cache::{Cache, Entry};
+pub use npm::Published;
+pub use program::Cli;
+use semver::Version;
+
+use crate::error::{Blame, Error, Result};
+use crate::progress;
+use crate::sandbox::host;
+
+/// How the digest of a release from npm starts.
+pub const FROM_NPM: &str = "npm:";
+
+/// Asking npm takes longer than a session does, so its answer is reused for a while.
+const LIST_LIFETIME: Duration = Duration::from_secs(600);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Spec {
+    Version(Version),
+    Latest,
+    Installed,
+    Path(PathBuf),
+}
+
+impl FromStr for Spec {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text, text.trim_start_matches('v').parse()) {
+            ("latest", _) => Ok(Self::Latest),
+            ("installed", _) => Ok(Self::Installed),
+            (_, Ok(version)) => Ok(Self::Version(version)),
+            _ if text.contains('/') || std::path::Path::new(text).is_file() => Ok(Self::Path(text.into())),
+            _ => Err("give a version such as 2.1.273, `latest`, `installed` or a program's path".into()),
+        }
+    }
+}
+
+pub fn gigabytes(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|size: &f64| *size >= 0.0).ok_or_else(|| format!("`{text}` is not a number of gigabytes"))
+}
+
+/// `patience` is how long a program given by path may take to say its version.
+pub async fn resolve(spec: &Spec, patience: Duration) -> Result<Arc<Cli>> {
+    match spec {
+        Spec::Version(version) => fetch(version).await,
+        Spec::Latest => fetch(&latest().await?).await,
+        Spec::Path(path) => Cli::at(path, patience).await.map(Arc::new),
+        Spec::Installed => {
+            let missing = Error::Usage("--cli installed: there is no `claude` on the PATH".into());
+            Cli::at(&host::which("claude").ok_or(missing)?, patience).await.map(Arc::new)
+        }
+    }
+}
+
+pub async fn published() -> Result<Published> {
+    let cache = Cache::from_env()?;
+    let saved = cache.folder.join("published.json");
+    let age = std::fs::metadata(&saved).ok().and_then(|file| file.modified().ok()?.elapsed().ok());
+    let recent = age.filter(|age| *age < LIST_LIFETIME).and_then(|_| std::fs::read(&saved).ok());
+    if let Some(published) = recent.and_then(|json| serde_json::from_slice(&json).ok()) {
+        return Ok(published);
+    }
+    let _spinner = progress::spinner("Asking npm for the releases");
+    let scratch = tempfile::TempDir::with_prefix("ctxrig-npm-").or_rig("cannot make a temp folder")?;
+    let published = npm::published(scratch.path()).await?;
+    // A read-only cache only costs the next run this wait.
+    let _ = crate::store::write_whole(&saved, &serde_json::to_string(&published).or_rig("the list of releases")?);
+    Ok(published)
+}
+
+pub async fn latest() -> Result<Version> {
+    match published().await {
+        Ok(published) => Ok(published.latest),
+        Err(Error::Rig(cause)) => {
+            let cached = Cache::from_env()?.entries().into_iter().map(|entry| entry.version).max();
+            let newest = cached.ok_or(Error::Rig(cause))?;
+            progress::note(format_args!("npm cannot say which release is the latest; using {newest} from the cache"));
+            Ok(newest)
+        }
+        Err(other) => Err(other),
+    }
+}
+
+/// The release from the cache, downloaded first if need be.
+pub async fn fetch(version: &Version) -> Result<Arc<Cli>> {
+    let cache = Cache::from_env()?;
+    let held = match cache.hold(version) {
+        Some(held) => held,
+        None => download(&cache, version).await?,
+    };
+    Cli::cached(version, held).map(Arc::new)
+}
+
+async fn download(cache: &Cache, version: &Version) -> Result<cache::Held> {
+    let _turn = cache.fetch_turn().await?;
+    if let Some(held) = cache.hold(version) {
+        return Ok(held);
+    }
+    progress::note(format_args!("Fetching Claude Code {version}"));
+    let spinner = progress::spinner(version);
+    // The archive and its content lie side by side for a moment, and releases grow.
+    let largest = cache.entries().iter().map(|entry| entry.bytes).max().unwrap_or(0);
+    cache.prune(cache.cap.saturating_sub(2 * largest))?;
+    let staging = cache.staging()?;
+    spinner.set_message("downloading");
+    let tarball = npm::pack(staging.path(), version).await?;
+    spinner.set_message("unpacking");
+    let unpacked = staging.path().join("unpacked");
+    let (failed, into) = (format!("cannot unpack {version}"), unpacked.clone());
+    let unpacking = tokio::task::spawn_blocking(move || archive::unpack(&tarball, &into));
+    cache.install(version, &unpacked, &unpacking.await.or_rig(&failed)?.or_rig(&failed)?)?;
+    let held = cache.hold(version).ok_or(Error::Rig(format!("{version} was pruned as it arrived; try again")))?;
+    cache.prune(cache.cap)?;
+    Ok(held)
+}

@@ -1,0 +1,83 @@
+//! A trial against the stand-in.
+
+use std::collections::HashMap;
+
+use super::Failure;
+use super::script::{Turn, plain_prompt};
+use super::stagehand::Model;
+use crate::driver::{Access, Environment, Session, TurnEnd};
+use crate::evidence::{Exchange, Transcripts};
+use crate::sandbox::Sandbox;
+use crate::scenario::{Action, Names, Plan};
+use crate::standin::{Served, StandIn};
+
+/// Past the point of compaction in the small window that such a plan gets, and in the 200k of older releases.
+const FULL_WINDOW: u64 = 175_000;
+
+pub struct Scripted<'a> {
+    pub standin: &'a StandIn,
+    pub names: &'a Names,
+}
+
+pub fn access(standin: &StandIn, plan: &Plan) -> Access {
+    let env = [("ANTHROPIC_BASE_URL", standin.url.as_str()), ("ANTHROPIC_API_KEY", "ctxrig-dummy-key")];
+    let env: Environment = env.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
+    Access { env, allowed_tools: plan.allowed_tools.clone(), allowed_uses: Vec::new() }
+}
+
+impl Scripted<'_> {
+    async fn send(&self, session: &mut Session<'_>, text: &str, compacting: bool) -> Result<TurnEnd, Failure> {
+        self.standin.stage().director.compacting = compacting;
+        let ended = session.turn(text, |_| Ok(())).await;
+        // What the stand-in saw go wrong is the cause of whatever the CLI then said.
+        self.standin.stage().director.failure()?;
+        let end = ended?;
+        self.standin.stage().director.end(&end.text)?;
+        Ok(end)
+    }
+}
+
+impl Model for Scripted<'_> {
+    async fn play(&mut self, session: &mut Session<'_>, turn: &Turn<'_>) -> Result<bool, Failure> {
+        self.standin.stage().director.begin(turn.step, true, turn.steps);
+        let compacting = matches!(turn.opening, Some(Action::AutoCompact));
+        Ok(self.send(session, &turn.prompt(self.names), compacting).await?.compacted)
+    }
+
+    async fn pad(&mut self, session: &mut Session<'_>, step: &str, fill: bool) -> Result<(), Failure> {
+        self.standin.stage().director.begin(step, false, &[]);
+        self.standin.stage().pretended_size = fill.then_some(FULL_WINDOW);
+        self.send(session, &plain_prompt(self.names), false).await?;
+        self.standin.stage().pretended_size = None;
+        Ok(())
+    }
+
+    async fn command(&mut self, session: &mut Session<'_>, text: &str) -> Result<TurnEnd, Failure> {
+        self.send(session, text, true).await
+    }
+}
+
+/// Joins the two witnesses. The transcript must hold each reply of the main conversation, with the usage sent.
+pub fn exchanges(served: Vec<Served>, transcripts: &Transcripts, sandbox: &Sandbox) -> Result<Vec<Exchange>, Failure> {
+    let wanted: HashMap<&str, &str> = served.iter().map(|one| (one.reply_id.as_str(), one.step.as_str())).collect();
+    let mut recorded = transcripts.exchanges(sandbox, &wanted);
+    let join = |Served { step, main, reply_id, request, usage, local_estimate }| {
+        let exchange = match recorded.remove(&reply_id) {
+            Some(exchange) if exchange.usage.size() == usage.size() => exchange,
+            Some(Exchange { usage: found, .. }) => {
+                let (found, sent) = (found.size(), usage.size());
+                return Err(Failure::Broken(format!(
+                    "the transcript gives `{step}` {found} tokens, not the {sent} sent"
+                )));
+            }
+            None if main => return Err(Failure::Broken(format!("the transcript lacks the reply to `{step}`"))),
+            // Some releases leave a subagent's replies out of their transcripts.
+            None => {
+                let (model, records) = (request.model.clone(), Vec::new());
+                Exchange { step, main, model, usage, growth: 0, request: None, records, carried_over: 0 }
+            }
+        };
+        Ok(Exchange { main, request: Some((request, local_estimate)), ..exchange })
+    };
+    served.into_iter().map(join).collect()
+}

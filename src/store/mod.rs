@@ -1,0 +1,154 @@
+//! Versioned result files. Each is named by its content, so folders made on several machines merge by copying.
+
+mod record;
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+pub use record::{Batch, PaidTrial, Provenance, Run, Settings, Stored};
+use serde::{Deserialize, Serialize};
+
+use crate::digest;
+use crate::error::{Blame, Error, Result};
+use crate::measure::Measurement;
+use crate::scenario::About;
+
+pub const FORMAT: u32 = 1;
+const LARGEST_FILE: u64 = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    schema: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+/// Where results are saved. Without a folder, nothing is.
+#[derive(Clone, Default)]
+pub struct Store(Option<PathBuf>);
+
+/// Everything that a folder or a file holds, oldest first.
+#[derive(Default)]
+pub struct Results {
+    pub scenarios: Vec<About>,
+    pub batches: Vec<Batch>,
+    pub measurements: Vec<Measurement>,
+}
+
+impl Store {
+    /// Fails now, not after the run, if the folder cannot be written.
+    pub fn at(folder: Option<PathBuf>) -> Result<Self> {
+        if let Some(folder) = &folder {
+            let writable = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+            writable.or_usage(format_args!("cannot save results in {}", folder.display()))?;
+        }
+        Ok(Self(folder))
+    }
+
+    pub fn describe(&self, about: &About) -> Result<()> {
+        self.save(&format!("scenarios/{}-{}.json", about.name, about.hash), &Stored::Scenario(about.clone()))
+    }
+
+    pub fn save_batch(&self, batch: &Batch) -> Result<()> {
+        self.save(
+            &format!("{}/verify-{}.json", batch.provenance.cli, digest::short(batch)),
+            &Stored::Verify(batch.clone()),
+        )
+    }
+
+    pub fn save_measurement(&self, measurement: &Measurement) -> Result<()> {
+        let Measurement { provenance, scenario, .. } = measurement;
+        let path = format!("{}/measure-{scenario}-{}.json", provenance.cli, digest::short(measurement));
+        self.save(&path, &Stored::Measure(measurement.clone()))
+    }
+
+    pub fn save_paid(&self, key: &str, trial: PaidTrial) -> Result<()> {
+        self.save(&format!("paid/{key}.json"), &Stored::Paid(trial))
+    }
+
+    pub fn paid(&self, key: &str) -> Result<Option<PaidTrial>> {
+        let path = self.0.as_ref().map(|folder| folder.join(format!("paid/{key}.json"))).filter(|path| path.exists());
+        Ok(path.map(|path| read(&path)).transpose()?.and_then(|stored| match stored {
+            Stored::Paid(trial) => Some(trial),
+            _ => None,
+        }))
+    }
+
+    pub fn results(&self) -> Result<Results> {
+        self.0.as_deref().map_or_else(|| Ok(Results::default()), Results::read)
+    }
+
+    fn save(&self, relative: &str, content: &Stored) -> Result<()> {
+        let Some(folder) = &self.0 else { return Ok(()) };
+        let json = serde_json::to_string(&Versioned { schema: FORMAT, content }).or_rig("cannot encode a result")?;
+        write_whole(&folder.join(relative), &(json + "\n"))
+    }
+}
+
+impl Results {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut files = Vec::new();
+        let visible =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+        for entry in
+            walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
+        {
+            let entry = entry.or_usage(format_args!("cannot read {}", path.display()))?;
+            let is_result = entry.depth() == 0 || entry.path().extension().is_some_and(|extension| extension == "json");
+            if entry.file_type().is_file() && is_result {
+                files.push(entry.into_path());
+            }
+        }
+        let mut results = Self::default();
+        for stored in files.par_iter().map(|file| read(file)).collect::<Vec<_>>() {
+            match stored? {
+                Stored::Scenario(about) => results.scenarios.push(about),
+                Stored::Verify(batch) => results.batches.push(batch),
+                Stored::Measure(measurement) => results.measurements.push(measurement),
+                Stored::Paid(_) => {}
+            }
+        }
+        results.batches.sort_by_key(|batch| batch.provenance.time);
+        results.measurements.sort_by_key(|measurement| measurement.provenance.time);
+        Ok(results)
+    }
+}
+
+fn read(path: &Path) -> Result<Stored> {
+    let shown = path.display();
+    if path.metadata().is_ok_and(|file| file.len() > LARGEST_FILE) {
+        return Err(Error::Usage(format!("{shown} is over {} MiB, which no result is", LARGEST_FILE >> 20)));
+    }
+    let text = std::fs::read_to_string(path).or_usage(format_args!("cannot read {shown}"))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let damaged = format!("{shown} is damaged, or is not a stored result");
+    let Versioned { schema, content: serde::de::IgnoredAny } = serde_json::from_str(text).or_usage(&damaged)?;
+    if schema > FORMAT {
+        return Err(Error::Usage(format!(
+            "{shown} has format {schema}, newer than this ctxrig's {FORMAT}; upgrade it"
+        )));
+    }
+    let stored: Stored = serde_json::from_str(text).or_usage(&damaged)?;
+    if !stored.observations().iter().all(|observation| observation.is_whole()) {
+        return Err(Error::Usage(format!("{damaged}: its lists differ in length")));
+    }
+    Ok(stored)
+}
+
+/// Replaces the file in one step, so that no reader ever finds half of it.
+pub fn write_whole(path: &Path, text: &str) -> Result<()> {
+    let write = || {
+        // Through a link, the file to replace is the one linked to.
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        std::fs::create_dir_all(folder)?;
+        let mode = path.metadata().map_or(std::fs::Permissions::from_mode(0o666), |file| file.permissions());
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_data()?;
+        file.persist(&path).map(drop).map_err(std::io::Error::from)
+    };
+    write().or_rig(format_args!("cannot write {}", path.display()))
+}
