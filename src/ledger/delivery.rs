@@ -55,8 +55,8 @@ impl From<Kind> for &str {
 
 /// Equal for rows that deliver the same text; `None` for a row that delivers no memory. Nothing is decoded.
 pub fn digest(row: &Row) -> Option<u64> {
-    let (attachment, rendered) = match row.body {
-        Body::Attachment { attachment, rendered } => (attachment, rendered),
+    let (attachment, framing) = match row.body {
+        Body::Attachment { attachment, rendered, as_user } => (attachment, (rendered.raw().len(), as_user)),
         Body::User { content, meta: true, .. } => {
             let is_notice = texts(content).next()?.word().starts_with(b"<local-command");
             return (!is_notice).then(|| fingerprint(content.raw()));
@@ -73,7 +73,7 @@ pub fn digest(row: &Row) -> Option<u64> {
         _ => return None,
     };
     let hook = hook.then(|| attachment.get("hookName").word());
-    Some(fingerprint((delivered.raw(), hook, rendered.raw().len())))
+    Some(fingerprint((delivered.raw(), hook, framing)))
 }
 
 /// What a hook prints reaches the model only at these events.
@@ -84,7 +84,7 @@ fn is_heard(event: Json) -> bool {
 /// For a row that has a [`digest`]. `skill` is the name under which a body was invoked.
 pub fn pieces(row: &Row, skill: Option<&str>) -> Vec<Piece> {
     match row.body {
-        Body::Attachment { attachment, rendered } => attached(attachment, rendered),
+        Body::Attachment { attachment, rendered, as_user } => attached(attachment, rendered, as_user),
         Body::User { content, .. } => {
             let text = decoded(content).join("\n");
             let folder = || text.strip_prefix(SKILL_LABEL)?.lines().next()?.rsplit(['/', '\\']).next();
@@ -95,9 +95,11 @@ pub fn pieces(row: &Row, skill: Option<&str>) -> Vec<Piece> {
     }
 }
 
-fn attached(attachment: Json, rendered: Json) -> Vec<Piece> {
+fn attached(attachment: Json, rendered: Json, as_user: bool) -> Vec<Piece> {
     let [kind, content, hook, names] = attachment.pick(["type", "content", "hookName", "names"]);
-    let sent: Vec<String> = rendered.each().flat_map(|message| decoded(message.get("content"))).collect();
+    let keeps_tags = as_user || kind.word() == b"instructions";
+    let blocks = rendered.each().flat_map(|message| decoded(message.get("content")));
+    let sent: Vec<String> = blocks.map(|block| if keeps_tags { block } else { untagged(&block).into() }).collect();
     let parts = parts(attachment).unwrap_or_default();
     let files = || parts.iter().map(|part| file(part.path.as_deref().unwrap_or_default(), &part.text));
     match kind.word() {
@@ -151,11 +153,16 @@ fn hook_text(hook: Json, text: String) -> Piece {
     }
 }
 
+/// The CLI takes these tags off what it sends as a system message, though the transcript keeps them.
+fn untagged(block: &str) -> &str {
+    let inner = block.strip_prefix("<system-reminder>\n").and_then(|rest| rest.strip_suffix("\n</system-reminder>"));
+    inner.unwrap_or(block)
+}
+
 /// A piece that has a message to itself bears that message's frame.
 fn alone(sent: Vec<String>, mut pieces: Vec<Piece>) -> Vec<Piece> {
-    if let [only] = &mut pieces[..] {
-        let reminder = || format!("<system-reminder>\n{}\n</system-reminder>", only.text);
-        only.text = if sent.is_empty() { reminder() } else { sent.join("\n") };
+    if let ([only], [_, ..]) = (&mut pieces[..], &sent[..]) {
+        only.text = sent.join("\n");
     }
     pieces
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use semver::Version;
 use serde::Serialize;
-use statrs::statistics::{Data, Median, Statistics};
 
 use super::context::Account;
 use super::counts::Counts;
 use super::delivery::{Kind, Source};
 use super::files::Files;
 use super::replay::{Launch, Tally, Totals};
+use crate::stats::Summary;
 use crate::tokens::{Basis, Models};
 
 #[derive(Serialize)]
@@ -179,19 +179,19 @@ fn first_requests(launches: &[Launch]) -> Vec<FirstRequests> {
         let sizes: Vec<f64> = launches.iter().map(|launch| launch.size as f64).collect();
         let memory: Option<Vec<f64>> =
             launches.iter().map(|launch| launch.memory.map(|tokens| tokens as f64)).collect();
-        let median = Data::new(sizes.clone()).median();
+        let Summary { n, median, sd, min, max, .. } = Summary::of(&sizes).expect("no group is empty");
         let before = rows.last().filter(|row| row.project.as_deref() == project && row.model == *model);
         rows.push(FirstRequests {
             project: project.map(Into::into),
             model: model.clone(),
             cli: version.clone(),
-            n: sizes.len(),
+            n,
             median,
-            sd: (sizes.len() > 1).then(|| sizes.iter().std_dev()),
-            min: Statistics::min(&sizes),
-            max: Statistics::max(&sizes),
+            sd: (n > 1).then_some(sd),
+            min,
+            max,
             change: before.map(|row| median - row.median),
-            memory_tokens: memory.map(|memory| Data::new(memory).median()),
+            memory_tokens: memory.and_then(|memory| Some(Summary::of(&memory)?.median)),
         });
     }
     rows

@@ -1,8 +1,10 @@
-//! `ctxrig transcripts` on written transcripts, whose right figures are known.
+//! `ctxrig transcripts` on written transcripts, whose right figures are known, and on the real CLI's.
+
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{Bench, Ran};
+use crate::support::{Bench, MIDDLE, NEW, OLD, Ran};
 
 const RULES: &str = "/code/app/CLAUDE.md";
 const NESTED: &str = "/code/app/sub/CLAUDE.md";
@@ -322,4 +324,52 @@ fn the_default_folder_is_the_clis_own() {
     let args = ["transcripts", "--format", "json"];
     assert_eq!(totals(&bench.run(&args).json())[4], 2);
     assert_eq!(totals(&bench.run_with(&args, &[("CLAUDE_CONFIG_DIR", &bench.path(""))]).json())[4], 1);
+}
+
+#[test]
+fn real_sessions_give_the_figures_of_measure() {
+    let scenario = r#"
+        title = "One file at launch and one on demand"
+        steps = [{ id = "read", tool = "Read", input = { file_path = "{root}/repo/sub/a.txt" } }]
+        [files]
+        "repo/CLAUDE.md" = { probe = "launch" }
+        "repo/sub/CLAUDE.md" = { probe = "nested", bytes = 2000 }
+        "repo/sub/a.txt" = { text = "a" }
+    "#;
+    for release in [OLD, MIDDLE, NEW] {
+        let bench = saved(&[]);
+        bench.write("two.toml", scenario);
+        let args =
+            ["measure", "two.toml", "--cli", release, "--runs", "1", "--warmup", "0", "--keep", "--format", "json"];
+        let measured = bench.run(&args).exits(0);
+        for row in measured.json()["rows"].as_array().unwrap() {
+            let path = row["path"].as_str().unwrap();
+            let kept = measured.stderr.lines().find_map(|line| line.split_once(&format!(" of {path}, run 1 in ")));
+            let root = Path::new(kept.unwrap().1);
+            let mut files = walkdir::WalkDir::new(root.join("home/.claude/projects")).into_iter().flatten();
+            let transcript = files.find(|file| file.path().extension().is_some_and(|end| end == "jsonl")).unwrap();
+            // `measure` counts paths as if the temp folder were /tmp; its own digits cost the same as any.
+            let temp = root.parent().unwrap().to_str().unwrap();
+            bench.write(
+                "projects/kept.jsonl",
+                std::fs::read_to_string(transcript.path()).unwrap().replace(temp, "/tmp"),
+            );
+
+            let ledger = ledger(&bench, &[]);
+            let at_launch = row["arrives"] == "launch";
+            let is_its = |s: &&Value| s["name"].as_str().unwrap().ends_with(path) || s["name"] == "launch files";
+            let sources: Vec<_> = ledger["sources"].as_array().unwrap().iter().filter(is_its).collect();
+            assert_eq!(ledger["launch_memory_not_recorded_sessions"], u64::from(release == OLD));
+            if at_launch && release == OLD {
+                assert!(sources.is_empty(), "{sources:?}");
+                continue;
+            }
+            let tokens: f64 = sources.iter().map(|source| source["tokens"].as_f64().unwrap()).sum();
+            let expected = row["on_arrival"]["mean"].as_f64().unwrap();
+            // The break between two blocks of a request belongs to neither.
+            assert!((tokens - expected).abs() <= 2.0, "{release} {path}: {tokens}, not {expected}");
+            let requests = if at_launch { totals(&ledger)[0] } else { 1 };
+            assert_eq!(usage_of(sources[0]), [1, 1, requests]);
+        }
+    }
 }

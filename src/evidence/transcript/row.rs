@@ -26,10 +26,12 @@ pub enum Body<'a> {
         meta: bool,
         cause: Json<'a>,
     },
-    /// `rendered` is the text that was sent, where the release records it.
+    /// `rendered` is the text that was sent, where the release records it. The newest also record whether it
+    /// went in a user message.
     Attachment {
         attachment: Json<'a>,
         rendered: Json<'a>,
+        as_user: bool,
     },
     Compaction,
     Other,
@@ -57,17 +59,17 @@ impl<'a> Row<'a> {
         #[rustfmt::skip]
         let [
             kind, uuid, session, timestamp, version, cwd, sidechain, message, request, parent,
-            attachment, rendered, subtype, meta, call, data, fork,
+            attachment, rendered, role, subtype, meta, call, data, fork,
         ] = row.try_pick([
             "type", "uuid", "sessionId", "timestamp", "version", "cwd", "isSidechain", "message", "requestId", "parentUuid",
-            "attachment", "rendered", "subtype", "isMeta", "sourceToolUseID", "data", "forkedFrom",
+            "attachment", "rendered", "renderedRole", "subtype", "isMeta", "sourceToolUseID", "data", "forkedFrom",
         ])?;
         let scope =
             |request: Json<'a>| if request.word().is_empty() { fork.get("sessionId").or(session) } else { request };
         let body = match kind.word() {
             b"assistant" => reply(message, scope(request), uuid, Body::Reply)?,
             b"user" => Body::User { content: message.get("content"), meta: meta.is_true(), cause: call.or(parent) },
-            b"attachment" => Body::Attachment { attachment, rendered },
+            b"attachment" => Body::Attachment { attachment, rendered, as_user: role.word() == b"user" },
             b"system" if subtype.word() == b"compact_boundary" => Body::Compaction,
             b"progress" => match data.get("message").pick(["type", "message", "requestId", "uuid"]) {
                 [kind, message, request, uuid] if kind.word() == b"assistant" => {
