@@ -46,6 +46,8 @@ pub struct Record {
     pub text: String,
     /// Its length as sent, with the sandbox's real path.
     pub characters: usize,
+    /// Records of one attachment share this.
+    pub entry: usize,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -76,7 +78,7 @@ impl Transcripts {
         let mut found = HashMap::new();
         for transcript in &self.0 {
             let (mut records, mut carried_over, mut last_size) = (Vec::new(), 0, 0);
-            for entry in &transcript.entries {
+            for (index, entry) in transcript.entries.iter().enumerate() {
                 match entry {
                     Entry::Reply(Reply { id, model, usage, sidechain, .. }) => {
                         if let Some(step) = wanted.get(id.as_str()) {
@@ -94,7 +96,7 @@ impl Transcripts {
                         (carried_over, last_size) = (records.len(), usage.size() as i64);
                     }
                     Entry::Compaction => (records, carried_over) = (Vec::new(), 0),
-                    other => records.extend(records_of(other, sandbox)),
+                    other => records.extend(records_of(index, other, sandbox)),
                 }
             }
         }
@@ -102,10 +104,10 @@ impl Transcripts {
     }
 }
 
-fn records_of(entry: &Entry, sandbox: &Sandbox) -> Vec<Arc<Record>> {
+fn records_of(index: usize, entry: &Entry, sandbox: &Sandbox) -> Vec<Arc<Record>> {
     let record = |source, path: Option<&str>, text: &str| {
         let path = path.map(|path| sandbox.as_counted(path));
-        Arc::new(Record { source, path, text: sandbox.as_counted(text), characters: text.chars().count() })
+        Arc::new(Record { source, path, text: sandbox.as_counted(text), characters: text.chars().count(), entry: index })
     };
     match entry {
         Entry::Attachment(attachment) => {

@@ -1,5 +1,7 @@
 //! Reads a limit's number from the evidence.
 
+use std::collections::HashSet;
+
 use super::carrier::{self, Delivery};
 use crate::evidence::{Exchange, Source};
 use crate::scenario::{Limit, Names, Plan, Unit};
@@ -9,15 +11,15 @@ pub fn find(limit: &Limit, plan: &Plan, names: &Names, exchange: &Exchange, sent
     let marks: Vec<String> = plan.probes.iter().filter(|p| limit.covers(&p.name)).map(|p| names.mark(p)).collect();
     let locate = |mark: &str| sent.iter().find_map(|delivery| Some((delivery, delivery.find(mark).next()?)));
     let delivered = marks.iter().filter(|mark| locate(mark).is_some()).count();
+    let attached = exchange.records.iter().filter(|record| {
+        let is_sent = matches!(record.source, Source::Attachment(_)) && carrier::of_record(&record.source).is_some();
+        is_sent && marks.iter().any(|mark| record.text.contains(mark))
+    });
     let number = match limit.unit {
         Unit::Probes => delivered,
+        Unit::Attachments => attached.map(|record| record.entry).collect::<HashSet<_>>().len(),
         Unit::AttachedCharacters => {
-            let attached = exchange.records.iter().filter(|record| matches!(record.source, Source::Attachment(_)));
-            let holding = attached.filter(|record| {
-                carrier::of_record(&record.source).is_some() && marks.iter().any(|mark| record.text.contains(mark))
-            });
-            // A budget for the text counts the sandbox's real path, so the record's own length is the figure.
-            let characters: usize = holding.map(|record| record.characters).sum();
+            let characters: usize = attached.map(|record| record.characters).sum();
             (characters > 0 || delivered == 0).then_some(characters)?
         }
         Unit::Lines | Unit::Characters => {

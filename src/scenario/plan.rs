@@ -128,6 +128,8 @@ pub enum Unit {
     Characters,
     /// How many of the probes were delivered.
     Probes,
+    /// How many of the transcript's attachments hold any of the probes.
+    Attachments,
     /// Characters in the transcript's attachments that hold any of the probes.
     AttachedCharacters,
 }
