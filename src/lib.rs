@@ -4,11 +4,14 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bisect;
+pub mod changes;
 pub mod commands;
 pub mod digest;
 pub mod driver;
 pub mod error;
 pub mod evidence;
+pub mod history;
 pub mod interrupt;
 pub mod judge;
 pub mod ledger;

@@ -1,5 +1,7 @@
 //! Arguments, output and exit codes. One file a command.
 
+mod bisect;
+mod diff;
 mod measure;
 mod options;
 mod output;
@@ -33,6 +35,8 @@ passed; 2 bad usage or input; 3 inconclusive; 4 the rig failed; 130 interrupted.
 enum Command {
     Measure(measure::Args),
     Verify(verify::Args),
+    Diff(diff::Args),
+    Bisect(bisect::Args),
     /// Show what memory cost in recorded sessions
     Transcripts(transcripts::Args),
     Releases(releases::Args),
@@ -64,6 +68,8 @@ async fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Measure(args) => measure::run(args).await,
         Command::Verify(args) => verify::run(args).await,
+        Command::Diff(args) => diff::run(args).await,
+        Command::Bisect(args) => bisect::run(args).await,
         Command::Releases(args) => releases::run(args).await,
         Command::Transcripts(args) => transcripts::run(args),
         Command::Completions { shell } => {

@@ -107,7 +107,13 @@ impl Transcripts {
 fn records_of(index: usize, entry: &Entry, sandbox: &Sandbox) -> Vec<Arc<Record>> {
     let record = |source, path: Option<&str>, text: &str| {
         let path = path.map(|path| sandbox.as_counted(path));
-        Arc::new(Record { source, path, text: sandbox.as_counted(text), characters: text.chars().count(), entry: index })
+        Arc::new(Record {
+            source,
+            path,
+            text: sandbox.as_counted(text),
+            characters: text.chars().count(),
+            entry: index,
+        })
     };
     match entry {
         Entry::Attachment(attachment) => {

@@ -64,12 +64,29 @@ pub async fn resolve(spec: &Spec, patience: Duration) -> Result<Arc<Cli>> {
     }
 }
 
+/// The releases from `from` to `to`, which must both exist.
+pub async fn between(from: &Version, to: &Version) -> Result<Vec<Version>> {
+    let has_both = |published: &Published| [from, to].iter().all(|end| published.versions.contains(end));
+    let published = published_unless(|saved, _| has_both(saved)).await?;
+    if let Some(missing) = [from, to].into_iter().find(|end| !published.versions.contains(end)) {
+        let (older, newer) = published.versions.split_at(published.versions.partition_point(|other| other < missing));
+        let nearest: Vec<String> = older.last().into_iter().chain(newer.first()).map(Version::to_string).collect();
+        return Err(Error::Usage(format!("there is no release {missing}; the nearest: {}", nearest.join(", "))));
+    }
+    Ok(published.versions.into_iter().filter(|version| (from..=to).contains(&version)).collect())
+}
+
 pub async fn published() -> Result<Published> {
+    published_unless(|_, age| age < LIST_LIFETIME).await
+}
+
+/// Asks npm, unless its last answer will do.
+async fn published_unless(will_do: impl Fn(&Published, Duration) -> bool) -> Result<Published> {
     let cache = Cache::from_env()?;
     let saved = cache.folder.join("published.json");
     let age = std::fs::metadata(&saved).ok().and_then(|file| file.modified().ok()?.elapsed().ok());
-    let recent = age.filter(|age| *age < LIST_LIFETIME).and_then(|_| std::fs::read(&saved).ok());
-    if let Some(published) = recent.and_then(|json| serde_json::from_slice(&json).ok()) {
+    let last: Option<Published> = std::fs::read(&saved).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    if let Some(published) = last.filter(|last| will_do(last, age.unwrap_or(Duration::MAX))) {
         return Ok(published);
     }
     let _spinner = progress::spinner("Asking npm for the releases");

@@ -41,7 +41,8 @@ impl Model for Scripted<'_> {
     async fn play(&mut self, session: &mut Session<'_>, turn: &Turn<'_>) -> Result<bool, Failure> {
         self.standin.stage().director.begin(turn.step, true, turn.steps);
         let compacting = matches!(turn.opening, Some(Action::AutoCompact));
-        Ok(self.send(session, &turn.prompt(self.names), compacting).await?.compacted)
+        let end = self.send(session, &turn.prompt(self.names), compacting).await?;
+        Ok(end.compacted || self.standin.stage().director.compacted)
     }
 
     async fn pad(&mut self, session: &mut Session<'_>, step: &str, fill: bool) -> Result<(), Failure> {

@@ -27,33 +27,29 @@ pub(crate) async fn perform(
     for turn in script::turns(plan) {
         let step = turn.step;
         let deviated = |cause: String| Failure::Deviated(format!("step `{step}` {cause}"));
+        let compacts = matches!(turn.opening, Some(Action::Compact | Action::AutoCompact));
         // Some releases refuse to compact a single exchange.
-        if exchanges < 2 && matches!(turn.opening, Some(Action::Compact | Action::AutoCompact)) {
+        if compacts && exchanges < 2 {
             model.pad(session, step, false).await?;
         }
+        let mut before = TurnEnd { compacted: false, text: String::new() };
         match turn.opening {
-            Some(Action::Compact) => {
-                let end = model.command(session, "/compact").await?;
-                if !end.compacted {
-                    return Err(deviated(format!("never ran: the CLI did not compact (it said {:?})", end.text)));
-                }
-                exchanges = 0;
-            }
+            Some(Action::Compact) => before = model.command(session, "/compact").await?,
             Some(Action::AutoCompact) => model.pad(session, step, true).await?,
-            Some(Action::Command(text)) => {
-                let end = model.command(session, &names.expand(text)).await?;
-                if end.text.starts_with("Unknown ") || end.text.contains("isn't available") {
-                    return Err(deviated(format!("never ran: the CLI said {:?}", end.text)));
-                }
-            }
+            Some(Action::Command(text)) => before = model.command(session, &names.expand(text)).await?,
             Some(Action::Resume) => session.close().await?,
             _ => {}
         }
-        match (model.play(session, &turn).await?, matches!(turn.opening, Some(Action::AutoCompact))) {
-            (true, false) => return Err(deviated("filled the window, and the CLI compacted by itself".into())),
-            (false, true) => return Err(deviated("never ran: the CLI did not compact by itself".into())),
-            _ => exchanges += 1 + turn.steps.iter().filter(|step| !step.id.is_empty()).count(),
+        if before.text.starts_with("Unknown ") || before.text.contains("isn't available") {
+            return Err(deviated(format!("never ran: the CLI said {:?}", before.text)));
         }
+        match (model.play(session, &turn).await? || before.compacted, compacts) {
+            (true, false) => return Err(deviated("filled the window, and the CLI compacted by itself".into())),
+            (false, true) => return Err(deviated(format!("never ran: the CLI did not compact. {}", before.text))),
+            (true, true) => exchanges = 0,
+            (false, false) => {}
+        }
+        exchanges += 1 + turn.steps.iter().filter(|step| !step.id.is_empty()).count();
     }
     Ok(())
 }

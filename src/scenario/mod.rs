@@ -4,6 +4,7 @@ pub mod catalog;
 mod confine;
 mod expectation;
 mod file;
+mod glossary;
 mod plan;
 mod planner;
 mod problem;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use expectation::{Claim, Expectation};
+pub use glossary::Glossary;
 pub use plan::{Action, Call, Content, File, LAUNCH, Limit, Mark, Plan, Probe, Repository, Step, Unit};
 use problem::{At, Checked};
 pub use template::{Names, map_strings, slug};
@@ -41,6 +43,7 @@ pub struct About {
     pub question: Option<String>,
     pub source: Option<String>,
     pub claims: Vec<Claim>,
+    pub glossary: Glossary,
 }
 
 #[derive(Debug, Clone)]
@@ -83,6 +86,7 @@ impl Scenario {
             question: file.question,
             source: file.source,
             claims,
+            glossary: Glossary::of(&plan),
         };
         Ok(Self { about, argument: argument.to_owned(), plan: Arc::new(plan), expectations, variants })
     }

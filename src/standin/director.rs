@@ -21,7 +21,12 @@ pub struct Director {
     conversations: Vec<Conversation>,
     /// Whether a request for a summary is due. At other times a file could hold the same words.
     pub compacting: bool,
-    calls_made: usize,
+    /// The last summary given, until a request shows that the CLI took it.
+    summary: Option<String>,
+    /// Whether this turn's request held a new summary. Some releases do not always announce a compaction.
+    pub compacted: bool,
+    /// Numbers the calls and the summaries.
+    serial: usize,
     failure: Option<Failure>,
 }
 
@@ -57,20 +62,32 @@ pub enum Speaker {
 }
 
 pub enum Reply {
-    Text(&'static str),
+    Text(String),
     Calls(Vec<(String, Call)>),
 }
 
-const OK: Reply = Reply::Text("OK");
+fn ok() -> Reply {
+    Reply::Text("OK".into())
+}
 
 impl Director {
     pub fn new(sandbox: Arc<Sandbox>) -> Self {
         let control = probe::control_codeword(sandbox.names.seed);
-        Self { sandbox, control, conversations: Vec::new(), compacting: false, calls_made: 0, failure: None }
+        Self {
+            sandbox,
+            control,
+            conversations: Vec::new(),
+            compacting: false,
+            summary: None,
+            compacted: false,
+            serial: 0,
+            failure: None,
+        }
     }
 
     /// The next turn opens with a request for `step`, and goes on with `steps`.
     pub fn begin(&mut self, step: &str, observed: bool, steps: &[Step]) {
+        self.compacted = false;
         let awaited = Awaited { step: step.to_owned(), observed, ..Awaited::default() };
         self.conversations = vec![Conversation { marker: None, steps: steps.iter().cloned().collect(), awaited }];
     }
@@ -96,14 +113,18 @@ impl Director {
     pub fn cue(&mut self, request: &Request) -> Cue {
         let aside = |reply| Cue { reply, step: None, speaker: Speaker::Aside };
         if self.compacting && asks_for_summary(request) {
-            return aside(Reply::Text("<analysis>\nNothing.\n</analysis>\n<summary>\nNothing happened.\n</summary>"));
+            // In old releases the summary replaces the turn's own prompt, and so must mark the conversation.
+            self.serial += 1;
+            let summary = self.summary.insert(format!("Summary {} of a test. ({})", self.serial, self.control));
+            let summary = format!("<analysis>\nNone.\n</analysis>\n<summary>\n{summary}\n</summary>");
+            return aside(Reply::Text(summary));
         }
         self.advance(request)
             .unwrap_or_else(|failure| {
                 self.fail(failure);
                 None
             })
-            .unwrap_or(aside(OK))
+            .unwrap_or(aside(ok()))
     }
 
     fn advance(&mut self, request: &Request) -> Result<Option<Cue>, Failure> {
@@ -119,6 +140,8 @@ impl Director {
         if let Some((error, _)) = results.find(|(error, failed)| *failed && !(may_fail && ran(error))) {
             return Err(Failure::Deviated(format!("step `{step}` failed: {error}")));
         }
+        let holds = |summary: &mut String| request.delivered().any(|piece| piece.text.contains(summary.as_str()));
+        self.compacted |= self.summary.take_if(holds).is_some();
         let speaker = if depth == 0 { Speaker::Main } else { Speaker::Subagent };
         Ok(Some(Cue { reply: self.play(depth, request)?, step: observed.then_some(step), speaker }))
     }
@@ -153,7 +176,7 @@ impl Director {
             return Ok(Reply::Calls(calls));
         }
         self.conversations.pop();
-        Ok(OK)
+        Ok(ok())
     }
 
     fn start_subagent(&mut self, id: &str, kind: &str, steps: Vec<Step>, request: &Request) -> Call {
@@ -166,9 +189,9 @@ impl Director {
     }
 
     fn issue(&mut self, call: Call) -> (String, Call) {
-        self.calls_made += 1;
+        self.serial += 1;
         let input = self.sandbox.names.expand_json(&call.input);
-        (format!("toolu_{:024}", self.calls_made), Call { tool: call.tool, input })
+        (format!("toolu_{:024}", self.serial), Call { tool: call.tool, input })
     }
 }
 

@@ -12,6 +12,7 @@ pub use director::{Director, Reply, Speaker};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
+use crate::digest;
 use crate::error::{Blame, Error, Result};
 use crate::evidence::Usage;
 use crate::evidence::request::Request;
@@ -116,7 +117,8 @@ impl Shared {
         let size = stage.pretended_size.filter(|_| cue.speaker == Speaker::Main).unwrap_or(size);
         let usage = Usage { output_tokens: 1, ..stage.cache.bill(&request, size) };
         stage.replies += 1;
-        let reply_id = format!("msg_{:024}", stage.replies);
+        // Unique among trials too, or `transcripts` would take kept sessions for copies of one.
+        let reply_id = format!("msg_{}{:06}", digest::short(&self.sandbox.names.root), stage.replies);
         if self.keep_requests {
             let label = cue.step.as_deref().unwrap_or("other").replace('/', "-");
             let path = self.sandbox.scratch().join(format!("request-{:03}-{label}.json", stage.replies));

@@ -1,6 +1,8 @@
 //! How each result reads. One file a result; `report` has the formats.
 
+pub mod bisection;
 pub mod costs;
+pub mod difference;
 pub mod verification;
 
 /// A command line that can be pasted into a shell.

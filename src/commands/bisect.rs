@@ -1,0 +1,78 @@
+use semver::Version;
+
+use super::options::Trials;
+use super::output::Output;
+use crate::bisect::Search;
+use crate::changes::{Follow, Kind};
+use crate::error::{Error, Exit, Result};
+use crate::measure::ALL_LOCATIONS;
+use crate::release::{self, Spec};
+use crate::scenario::catalog;
+use crate::view::bisection::Bisection;
+
+const EXAMPLES: &str = "Examples:
+  ctxrig bisect agents-md --from 2.1.273 --to latest
+  ctxrig bisect memory-line-limit --from 2.1.30 --to 2.1.100 --follow limit
+  ctxrig bisect --from 2.0.62 --to latest --stride 10 --out results";
+
+/// Find the release at which each change came
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Built-in names or topics, TOML files, or folders of them [default: the whole catalog]
+    #[arg(value_name = "SCENARIO")]
+    scenarios: Vec<String>,
+    /// The oldest release
+    #[arg(long, value_name = "VERSION")]
+    from: Spec,
+    /// The newest release, or `latest`
+    #[arg(long, value_name = "VERSION")]
+    to: Spec,
+    /// Also run every Nth release, to find changes that were undone
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    stride: Option<u16>,
+    /// What counts as a change [default: arrival]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    follow: Vec<Kind>,
+    /// Follow whether the first request has more tokens than this
+    #[arg(long, value_name = "TOKENS")]
+    cost_above: Option<u64>,
+    /// Also store the all-locations cost table of each sampled release
+    #[arg(long, requires = "out")]
+    costs: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    trials: Trials,
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let scenarios = catalog::select(&args.scenarios)?;
+    let (from, to) = (version(&args.from).await?, version(&args.to).await?);
+    if from > to {
+        return Err(Error::Usage(format!("--from {from} is newer than --to {to}")));
+    }
+    let follow = match (args.follow.is_empty(), args.cost_above) {
+        (true, None) => Follow::arrival(),
+        (_, cost_above) => Follow { kinds: args.follow, cost_above },
+    };
+    let search = Search {
+        scenarios: &scenarios,
+        releases: release::between(&from, &to).await?,
+        stride: args.stride.map(usize::from),
+        follow,
+        costs: args.costs.then(|| catalog::one(ALL_LOCATIONS)).transpose()?,
+    };
+    let (rig, store) = args.trials.offline()?;
+    let bisection = Bisection::new(&search, search.run(&rig, &store).await?);
+    args.output.emit(&bisection)?;
+    Ok(bisection.exit())
+}
+
+async fn version(end: &Spec) -> Result<Version> {
+    match end {
+        Spec::Version(version) => Ok(version.clone()),
+        Spec::Latest => release::latest().await,
+        _ => Err(Error::Usage("--from and --to take a published version, or `latest`".into())),
+    }
+}

@@ -1,0 +1,105 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use super::options::Trials;
+use super::output::Output;
+use crate::error::{Blame, Error, Exit, Result};
+use crate::history::History;
+use crate::measure::{self, ALL_LOCATIONS, Rounds};
+use crate::runner::Rig;
+use crate::scenario::{About, Scenario, catalog};
+use crate::store::{Results, Store};
+use crate::survey;
+use crate::view::difference::{Difference, Side};
+
+const EXAMPLES: &str = "Examples:
+  ctxrig diff 2.1.273 2.1.358
+  ctxrig diff installed latest compaction
+  ctxrig diff results/2.1.273 results/2.1.358 --format md";
+
+/// Say what changed between two releases
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A release as for --cli, a stored result file, or a folder with one release's results
+    old: String,
+    /// The same
+    new: String,
+    /// Built-in names or topics, TOML files, or folders of them [default: the whole catalog]
+    #[arg(value_name = "SCENARIO")]
+    scenarios: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    trials: Trials,
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let mut scenarios = catalog::select(&args.scenarios)?;
+    let known: Vec<About> = scenarios.iter().map(|scenario| scenario.about.clone()).collect();
+    let read = |argument: &str| stored(argument, (!args.scenarios.is_empty()).then_some(&known));
+    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    // Against stored results, only what they hold can be compared.
+    for side in old.iter().chain(&new) {
+        let verified = side.history.scenarios();
+        let has_costs = |scenario: &Scenario| side.history.has_costs(scenario, &side.release);
+        scenarios
+            .retain(|scenario| verified.iter().any(|about| about.hash == scenario.about.hash) || has_costs(scenario));
+    }
+    let sides = match (old, new) {
+        (Some(old), Some(new)) => [old, new],
+        (old, new) => {
+            let (rig, store) = args.trials.offline()?;
+            let against = old.as_ref().or(new.as_ref());
+            let costed = |scenario: &&Scenario| match against {
+                Some(side) => side.history.has_costs(scenario, &side.release),
+                None => scenario.argument == ALL_LOCATIONS,
+            };
+            let costs: Vec<&Scenario> = scenarios.iter().filter(costed).collect();
+            let side = async |stored: Option<Side>, argument: &str| match stored {
+                Some(side) => Ok(side),
+                None => run_now(&rig, argument, &scenarios, &costs, &store).await,
+            };
+            [side(old, &args.old).await?, side(new, &args.new).await?]
+        }
+    };
+    let difference = Difference::new(&sides[0], &sides[1], &known);
+    args.output.emit(&difference)?;
+    Ok(difference.exit())
+}
+
+/// `None` if the argument names a release to run.
+fn stored(argument: &str, only: Option<&Vec<About>>) -> Result<Option<Side>> {
+    let path = Path::new(argument);
+    let names_a_release = argument.parse().is_ok_and(|spec| !matches!(spec, crate::release::Spec::Path(_)));
+    if names_a_release || !(path.is_dir() || path.extension().is_some_and(|extension| extension == "json")) {
+        return Ok(None);
+    }
+    let mut results = Results::read(path)?;
+    let wanted = |name: &String| only.is_none_or(|only| only.iter().any(|about| about.name == *name));
+    results.batches.iter_mut().for_each(|batch| batch.runs.retain(|run| wanted(&run.scenario)));
+    results.measurements.retain(|measurement| wanted(&measurement.scenario));
+    let history = History::new(results);
+    match <[_; 1]>::try_from(history.releases()) {
+        Ok([release]) => Ok(Some(Side { release, history })),
+        Err(releases) => {
+            Err(Error::Usage(format!("{argument} has results of {} releases; give those of one", releases.len())))
+        }
+    }
+}
+
+async fn run_now(
+    rig: &Arc<Rig>,
+    argument: &str,
+    scenarios: &[Scenario],
+    costs: &[&Scenario],
+    store: &Store,
+) -> Result<Side> {
+    let cli = rig.cli(&argument.parse().or_usage(argument)?).await?;
+    let mut results = Results::default();
+    results.batches.push(survey::run(rig, &cli, &scenarios.iter().collect::<Vec<_>>(), store).await?);
+    for scenario in costs {
+        results.measurements.push(measure::run(rig, &cli, scenario, Rounds::ONCE, store).await?);
+    }
+    Ok(Side { release: cli.version.clone(), history: History::new(results) })
+}
