@@ -26,6 +26,8 @@ const SWITCHES: &[(&str, &str)] = &[
     // A failed request must fail the trial, at once.
     ("CLAUDE_CODE_MAX_RETRIES", "0"),
     ("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1"),
+    // Some releases fail to compact while the transcript is not on disk yet, and the stand-in is that quick.
+    ("CLAUDE_CODE_EAGER_FLUSH", "1"),
     ("GIT_CONFIG_NOSYSTEM", "1"),
 ];
 

@@ -20,7 +20,13 @@ pub struct Scripted<'a> {
 }
 
 pub fn access(standin: &StandIn, plan: &Plan) -> Access {
-    let env = [("ANTHROPIC_BASE_URL", standin.url.as_str()), ("ANTHROPIC_API_KEY", "ctxrig-dummy-key")];
+    let env = [
+        ("ANTHROPIC_BASE_URL", standin.url.as_str()),
+        ("ANTHROPIC_API_KEY", "ctxrig-dummy-key"),
+        // Old releases fetch plugin data whatever the traffic switch says. The stand-in refuses to pass that on.
+        ("HTTPS_PROXY", standin.url.as_str()),
+        ("NO_PROXY", "127.0.0.1,localhost"),
+    ];
     let env: Environment = env.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
     Access { env, allowed_tools: plan.allowed_tools.clone(), allowed_uses: Vec::new() }
 }
