@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod audit;
 pub mod bisect;
 pub mod changes;
 pub mod commands;

@@ -1,5 +1,6 @@
 //! Arguments, output and exit codes. One file a command.
 
+mod audit;
 mod bisect;
 mod diff;
 mod measure;
@@ -37,6 +38,7 @@ enum Command {
     Verify(verify::Args),
     Diff(diff::Args),
     Bisect(bisect::Args),
+    Audit(audit::Args),
     /// Show what memory cost in recorded sessions
     Transcripts(transcripts::Args),
     Releases(releases::Args),
@@ -70,6 +72,7 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Verify(args) => verify::run(args).await,
         Command::Diff(args) => diff::run(args).await,
         Command::Bisect(args) => bisect::run(args).await,
+        Command::Audit(args) => audit::run(args).await,
         Command::Releases(args) => releases::run(args).await,
         Command::Transcripts(args) => transcripts::run(args),
         Command::Completions { shell } => {

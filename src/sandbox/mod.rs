@@ -5,6 +5,7 @@ pub mod host;
 pub mod policy;
 
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -97,13 +98,15 @@ impl Sandbox {
         };
         let mut written = std::fs::File::create(path)?;
         written.write_all(bytes)?;
+        if matches!(file.content, Content::Bytes(_)) && bytes.starts_with(b"#!") {
+            written.set_permissions(std::fs::Permissions::from_mode(0o755))?;
+        }
         written.set_modified(modified)
     }
 }
 
 /// Named with a fixed number of digits, since random letters would move the token count.
 fn fresh_folder(base: &Path) -> Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
     loop {
         let name = format!("ctxrig-{:08}", fastrand::u32(..100_000_000));
         let private = std::fs::Permissions::from_mode(0o700);

@@ -1,5 +1,6 @@
 //! How each result reads. One file a result; `report` has the formats.
 
+pub mod audit;
 pub mod bisection;
 pub mod costs;
 pub mod difference;

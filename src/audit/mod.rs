@@ -1,0 +1,115 @@
+//! A repository to plans, and their evidence to a bill with diagnoses. See `docs/audit.md`.
+
+mod advice;
+mod ask;
+mod baseline;
+mod demand;
+mod diagnose;
+mod entries;
+mod inventory;
+mod invoke;
+mod lab;
+mod launch;
+mod markdown;
+mod replica;
+mod result;
+mod sent;
+mod settings;
+mod site;
+mod triggers;
+mod walk;
+
+pub use ask::Questions;
+pub use baseline::{Baseline, Change, Line, Tolerance};
+pub use result::{Act, Answer, Arrival, Audit, Comparison, Dollars, Entry, Finding, Fix, Kind, LaunchParts, Loads};
+pub use site::Site;
+use tokio::try_join;
+
+use crate::error::Result;
+use crate::release::Cli;
+use crate::runner::Rig;
+use crate::tokens::{Models, Tokenizer};
+use demand::Demand;
+use entries::Entries;
+use inventory::Inventory;
+use lab::Lab;
+use launch::Launch;
+use settings::Settings;
+use triggers::Triggers;
+
+pub struct Request {
+    pub site: Site,
+    pub questions: Questions,
+    pub run_hooks: bool,
+    pub models: Models,
+    pub turns: u32,
+}
+
+/// What is known before anything is measured.
+struct Survey<'a> {
+    lab: Lab<'a>,
+    settings: Settings,
+    inventory: Inventory,
+    triggers: Triggers,
+}
+
+impl<'a> Survey<'a> {
+    async fn make(rig: &'a Rig, cli: &'a Cli, site: &'a Site) -> Result<Self> {
+        let (lab, mut settings) = (Lab::new(rig, cli, site), Settings::read(site)?);
+        if let Some(voided) = settings.voided(site) {
+            let evidence = lab.require("the settings", lab.asking(&voided, "get_settings")).await?;
+            settings.note_errors(site, evidence.answers.get("get_settings"));
+        }
+        let mut inventory = Inventory::take(site, settings.auto_memory(site).as_deref())?;
+        settings.plant(site, &mut inventory.replica, false);
+        Ok(Self { triggers: Triggers::guess(site, &inventory), lab, settings, inventory })
+    }
+}
+
+pub async fn run(rig: &Rig, cli: &Cli, request: &Request) -> Result<Audit> {
+    let Request { site, questions, models, turns, .. } = request;
+    let touched = questions.touched(site)?;
+    let survey = Survey::make(rig, cli, site).await?;
+    let launch = Launch::measure(&survey, request.run_hooks).await?;
+    let (demand, invoked) =
+        try_join!(Demand::measure(&survey, &launch.memory), invoke::measure(&survey, launch.exchange()))?;
+    let entries = Entries::judge(&survey, &launch, &demand, invoked);
+    let mut diagnoses = diagnose::all(&survey, &entries);
+    let dearest = ask::dearest_reads(&survey, &entries);
+    let (fixes_save, costliest_read, answers) = try_join!(
+        advice::try_out(&survey, &launch, &mut diagnoses),
+        ask::costliest_read(&survey, &dearest),
+        ask::answer(&survey, questions, &touched, &dearest),
+    )?;
+
+    let files = entries.into_sorted();
+    let (model, launch_tokens) = (launch.exchange().model.clone(), launch.tokens());
+    let dollars = models.price(&model).map(|price| Dollars {
+        turns: *turns,
+        prices_of: models.date().to_owned(),
+        per_session: price.at(launch.exchange().usage.size()).resident(launch_tokens as f64, *turns),
+    });
+    let mut provenance = rig.provenance(cli);
+    provenance.tokenizers.insert(model.clone(), Tokenizer::for_model(&model).name());
+    Ok(Audit {
+        cli: cli.version.clone(),
+        basis: provenance.settings.basis,
+        launch_tokens,
+        launch: launch.parts(&files),
+        base_tokens: launch.base().usage.size(),
+        window: launch.window().or_else(|| models.window(&model)),
+        model,
+        dollars,
+        cwd: site.shown(&site.cwd),
+        with_user: site.config.is_some(),
+        files,
+        costliest_read,
+        findings: diagnoses.into_iter().map(|diagnosis| diagnosis.finding).collect(),
+        fixes_save,
+        answers,
+        failures: survey.lab.failures(),
+        comparisons: Vec::new(),
+        breaches: Vec::new(),
+        provenance,
+    })
+}
