@@ -15,8 +15,6 @@ use crate::tokens::{CountApi, Models};
 
 pub const CLI_HELP: &str = "The Claude Code to run: a version, `latest`, `installed` or a program's path";
 
-const API_URL: &str = "https://api.anthropic.com";
-
 /// Where a paid run is saved if `--out` is not given.
 const PAID_RESULTS: &str = "ctxrig-results";
 
@@ -94,7 +92,7 @@ impl Trials {
             Count::Local => Mode::Estimated,
             Count::Api => {
                 let key = Secret::from_env("--count api", &[API_KEY])?.expose().to_owned();
-                Mode::Counted(Arc::new(CountApi::new(api_url()?.as_deref().unwrap_or(API_URL), key)?))
+                Mode::Counted(Arc::new(CountApi::new(api_url()?.as_deref().unwrap_or(CountApi::URL), key)?))
             }
         };
         Ok((self.rig(mode)?, Store::at(self.out.clone())?))
@@ -105,7 +103,11 @@ impl Trials {
         let (secret, url, models) =
             (Secret::from_env("--live", &[API_KEY, OAUTH_TOKEN])?, api_url()?, pricing.models()?);
         let folder = self.out.clone().unwrap_or(PAID_RESULTS.into());
-        progress::note(format_args!("Each paid trial is saved in {}.", folder.display()));
+        progress::note(format_args!(
+            "Paying with {}. Each paid trial is saved in {}.",
+            secret.variable,
+            folder.display()
+        ));
         let store = Store::at(Some(folder))?;
         Ok((self.rig(Mode::Live(Box::new(Live::new(secret, url, cap, models, store.clone()))))?, store))
     }
@@ -128,14 +130,15 @@ impl Trials {
 
 pub fn report_spending(rig: &Rig) {
     if let Mode::Live(live) = &rig.mode {
-        progress::note(format_args!("Spent: {}.", dollars(live.spent())));
+        progress::note(format_args!("Spent: at most {}.", dollars(live.spent())));
     }
 }
 
 fn api_url() -> Result<Option<String>> {
     let Some(url) = std::env::var("CTXRIG_API_URL").ok().filter(|url| !url.is_empty()) else { return Ok(None) };
-    match reqwest::Url::parse(&url).or_usage("CTXRIG_API_URL")?.scheme() {
-        "http" | "https" => Ok(Some(url.trim_end_matches('/').to_owned())),
+    let url = reqwest::Url::parse(&url).or_usage("CTXRIG_API_URL")?;
+    match url.scheme() {
+        "http" | "https" => Ok(Some(url.as_str().trim_end_matches('/').to_owned())),
         _ => Err(Error::Usage("CTXRIG_API_URL must start with https:// or http://".into())),
     }
 }

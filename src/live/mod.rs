@@ -1,9 +1,13 @@
-//! Trials against the real API: the quote, the cap, retries, and saving each one that was paid for.
+//! Trials against the real API: the estimate, retries, and saving each one that was paid for. See `docs/live.md`.
 
+mod gate;
 mod instruct;
 mod model;
+mod quote;
 pub mod secret;
+mod trace;
 mod wallet;
+mod watch;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,28 +15,27 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::join_all;
+pub use model::Paid;
+use quote::{Quote, Rates, SPARE};
 use secret::Secret;
-use serde_json::Value;
 use wallet::Wallet;
 
 use crate::driver::{Access, Environment};
 use crate::error::{Error, Result};
-use crate::evidence::{Evidence, Usage};
+use crate::evidence::Evidence;
 use crate::observe::{self, Observation};
 use crate::release::Cli;
 use crate::report::{dollars, plural};
 use crate::runner::{Failure, Job, Rig};
-use crate::sandbox::Sandbox;
 use crate::scenario::{Action, Names, Plan};
 use crate::store::{PaidTrial, Store};
-use crate::tokens::{Models, Price};
+use crate::tokens::{CountApi, Models};
 use crate::{digest, interrupt, progress};
 
 const MOST_ATTEMPTS: usize = 3;
 
-/// The cap on a reply, which bounds its cost. It leaves room for the smallest thinking budget.
-const MOST_OUTPUT: u64 = 2048;
-const USUAL_OUTPUT: u64 = 100;
+/// More plans than this take too long to rehearse for a bad key to wait until the first paid request.
+const FEW_PLANS: usize = 12;
 
 /// What the CLI needs to get out of a company's network.
 const NETWORK_VARIABLES: [&str; 5] = ["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS"];
@@ -40,39 +43,22 @@ const NETWORK_VARIABLES: [&str; 5] = ["HTTPS_PROXY", "https_proxy", "NO_PROXY", 
 pub struct Live {
     pub secret: Secret,
     url: Option<String>,
-    models: Models,
+    rates: Rates,
     store: Store,
     wallet: Wallet,
     /// By plan and release. A plan that fails offline is not paid for.
-    quotes: Mutex<HashMap<String, Result<Arc<Quote>, Failure>>>,
-    /// Whether cache writes may be kept for an hour, as a subscription's are.
-    writes_for_an_hour: AtomicBool,
+    rehearsed: Mutex<HashMap<String, Rehearsed>>,
+    any_valid: AtomicBool,
 }
 
-/// What a rehearsal against the stand-in says that a trial will cost.
-struct Quote {
-    model: String,
-    largest_request: u64,
-    usd: f64,
-}
-
-/// One job's account, over all its attempts.
-pub struct Paid<'l> {
-    pub live: &'l Live,
-    quote: &'l Quote,
-    usd: f64,
-}
-
-impl<'l> Paid<'l> {
-    pub fn model<'a>(&'a mut self, sandbox: &'a Sandbox) -> model::Prompted<'a, 'l> {
-        model::Prompted { paid: self, sandbox, openings: Vec::new(), reported: 0.0 }
-    }
-}
+/// The plan as it runs live, and its quote.
+type Rehearsed = Result<(Arc<Plan>, Arc<Quote>), Failure>;
 
 impl Live {
     pub fn new(secret: Secret, url: Option<String>, cap: f64, models: Models, store: Store) -> Self {
-        let writes_for_an_hour = AtomicBool::new(secret.variable == secret::OAUTH_TOKEN);
-        Self { secret, url, models, store, wallet: Wallet::new(cap), quotes: Mutex::default(), writes_for_an_hour }
+        let rates = Rates { models, writes_for_an_hour: AtomicBool::new(secret.variable == secret::OAUTH_TOKEN) };
+        let (rehearsed, any_valid) = Default::default();
+        Self { secret, url, rates, store, wallet: Wallet::new(cap), rehearsed, any_valid }
     }
 
     pub fn spent(&self) -> f64 {
@@ -85,59 +71,46 @@ impl Live {
         for job in jobs {
             unpaid.extend(self.store.paid(&self.key(rig, cli, job))?.is_none().then_some(job));
         }
-        let known = |job: &Job| self.quotes.lock().expect("no holder panics").get(&plan_key(cli, job)).cloned();
-        let new: HashMap<String, &Job> =
-            unpaid.iter().filter(|job| known(job).is_none()).map(|job| (plan_key(cli, job), *job)).collect();
-        let rehearse = async |(key, job): (String, &Job)| {
-            let evidence = match cannot_be_live(&job.plan) {
-                Some(reason) => Err(Failure::Skipped(reason.to_owned())),
-                None => rig.evidence(cli, job).await,
-            };
-            (key, evidence.map(|evidence| Arc::new(self.estimate(&evidence))))
-        };
+        let new = unpaid.iter().filter(|job| self.known(cli, job).is_none());
+        let new: HashMap<String, &Job> = new.map(|job| (plan_key(cli, job), *job)).collect();
+        if new.len() > FEW_PLANS && self.secret.variable == secret::API_KEY {
+            CountApi::new(self.url.as_deref().unwrap_or(CountApi::URL), self.secret.expose().into())?.try_key().await?;
+        }
+        let rehearse = async |(key, job): (String, &Job)| (key, self.rehearse(rig, cli, job).await);
         let rehearsed = join_all(new.into_iter().map(rehearse)).await;
         interrupt::check()?;
-        self.quotes.lock().expect("no holder panics").extend(rehearsed);
-        let quotes: Vec<Arc<Quote>> = unpaid.iter().filter_map(|job| known(job)?.ok()).collect();
-        let (usd, saved) = (quotes.iter().map(|quote| quote.usd).sum::<f64>(), jobs.len() - unpaid.len());
-        let unpriced = quotes.iter().find(|quote| self.models.price(&quote.model).is_none());
-        let rate = unpriced.map(|quote| format!(" at the dearest known rate, since {} has no price", quote.model));
-        let (count, left) = (plural(quotes.len(), "live trial"), dollars(self.wallet.left()));
+        self.rehearsed.lock().expect("no holder panics").extend(rehearsed);
+
+        let quotes: Vec<Arc<Quote>> = unpaid.iter().filter_map(|job| Some(self.known(cli, job)?.ok()?.1)).collect();
+        let usd = dollars(quotes.iter().fold(0.0, |usd, quote| usd + quote.usd));
+        let mut models = quotes.iter().flat_map(|quote| &quote.requests).map(|(model, _)| model);
+        let unpriced = models.find(|model| self.rates.models.price(model).is_none());
+        let rate = unpriced.map(|model| format!(" at the dearest known rate, since {model} has no price"));
+        let (count, saved) = (plural(quotes.len(), "live trial"), jobs.len() - unpaid.len());
         progress::note(format_args!(
-            "Estimate: about {} for {count}{}; {saved} already paid for; {left} left under the cap.",
-            dollars(usd),
-            rate.unwrap_or_default()
+            "Estimate: about {usd} for {count}{}; {saved} already paid for; {} left under the cap.",
+            rate.unwrap_or_default(),
+            dollars(self.wallet.left())
         ));
         Ok(())
     }
 
     pub async fn observe(&self, rig: &Rig, cli: &Cli, job: &Job) -> Result<Observation, Failure> {
         let key = self.key(rig, cli, job);
-        if let Some(saved) = self.store.paid(&key)? {
-            return Ok(saved.observation);
-        }
-        let quote = self.quotes.lock().expect("no holder panics").get(&plan_key(cli, job)).cloned();
-        let quote = quote.unwrap_or(Err(Error::Rig("a saved trial went missing".into()).into()))?;
-        let (mut paid, mut retried) = (Paid { live: self, quote: &quote, usd: 0.0 }, Vec::new());
-        let evidence = loop {
-            // A trial that stops halfway is money for nothing.
-            if quote.usd > self.wallet.left() {
-                return Err(self.wallet.exhausted(quote.usd).into());
+        let observation = match self.store.paid(&key)? {
+            Some(saved) => saved.observation,
+            None => {
+                let missing = || Error::Rig(format!("the saved trial of {} went missing", job.label));
+                let (plan, quote) = self.known(cli, job).ok_or_else(missing)??;
+                let mut paid = Paid { live: self, quote: &quote, usd: 0.0 };
+                let (evidence, retried) = self.attempt(rig, cli, &Job { plan, ..job.clone() }, &mut paid).await?;
+                let observation = Observation { retried, ..observe::observe(&evidence, &job.plan) };
+                let (provenance, label, usd) = (rig.provenance(cli), job.label.clone(), paid.usd);
+                self.store.save_paid(&key, PaidTrial { provenance, label, usd, observation: observation.clone() })?;
+                observation
             }
-            let (reason, pause) = match rig.trial(cli, job, Some(&mut paid)).await {
-                Err(Failure::Deviated(reason)) if retried.len() + 1 < MOST_ATTEMPTS => (reason, 0),
-                // It may have been a rate limit.
-                Err(Failure::Broken(reason)) if retried.len() + 1 < MOST_ATTEMPTS => (reason, 1 << retried.len()),
-                ended => break ended?,
-            };
-            retried.push(reason);
-            interrupt::unless_stopped(tokio::time::sleep(Duration::from_secs(pause))).await?;
         };
-        let mut observation = Observation { retried, ..observe::observe(&evidence, &job.plan) };
-        let lines = observation.probes.iter_mut().flat_map(|probe| probe.lines.iter_mut().flatten());
-        lines.for_each(|line| *line = self.secret.scrub(line));
-        let (provenance, label) = (rig.provenance(cli), job.label.clone());
-        self.store.save_paid(&key, PaidTrial { provenance, label, usd: paid.usd, observation: observation.clone() })?;
+        self.any_valid.store(true, Ordering::Relaxed);
         Ok(observation)
     }
 
@@ -146,75 +119,64 @@ impl Live {
             if self.secret.variable == secret::API_KEY { "ANTHROPIC_API_KEY" } else { "CLAUDE_CODE_OAUTH_TOKEN" };
         let mut env = Environment::from([
             (credential.to_owned(), self.secret.expose().into()),
-            ("CLAUDE_CODE_MAX_OUTPUT_TOKENS".to_owned(), MOST_OUTPUT.to_string().into()),
+            ("CLAUDE_CODE_MAX_OUTPUT_TOKENS".to_owned(), quote::most_output(plan).to_string().into()),
         ]);
-        match &self.url {
-            Some(url) => env.extend([("ANTHROPIC_BASE_URL".to_owned(), url.into())]),
-            None => env
-                .extend(NETWORK_VARIABLES.iter().filter_map(|name| Some((name.to_string(), std::env::var_os(name)?)))),
+        env.extend(self.url.iter().map(|url| ("ANTHROPIC_BASE_URL".to_owned(), url.into())));
+        // Over plain HTTP, a proxy would read the key.
+        if self.url.as_ref().is_none_or(|url| url.starts_with("https:")) {
+            env.extend(NETWORK_VARIABLES.iter().filter_map(|name| Some((name.to_string(), std::env::var_os(name)?))));
         }
-        // A real model gets the sandbox's files and the steps' own commands, not whole tools.
-        let steps = plan.all_steps();
-        let calls = steps.iter().flat_map(|step| match &step.action {
-            Action::Tools { calls, .. } => calls.as_slice(),
-            _ => &[],
-        });
-        let rule = |call: &crate::scenario::Call| match call.tool.as_str() {
-            "Bash" => Some(format!("Bash({})", call.input["command"].as_str()?)),
-            "Read" => Some(format!("Read(/{}/**)", names.root)),
-            "Write" | "Edit" => Some(format!("Edit(/{}/**)", names.root)),
-            _ => None,
-        };
-        let narrowed: Vec<_> = calls
-            .filter(|call| plan.allowed_tools.contains(&call.tool))
-            .filter_map(|call| Some((&call.tool, rule(call)?)))
-            .collect();
-        let allowed_tools =
-            plan.allowed_tools.iter().filter(|tool| narrowed.iter().all(|(own, _)| own != tool)).cloned().collect();
-        Access { env, allowed_tools, allowed_uses: narrowed.into_iter().map(|(_, rule)| rule).collect() }
+        let (allowed_tools, allowed_uses) = gate::permissions(plan, names);
+        Access { env, allowed_tools, allowed_uses }
+    }
+
+    async fn rehearse(&self, rig: &Rig, cli: &Cli, job: &Job) -> Rehearsed {
+        let gated = playable(&job.plan).and_then(gate::install).map_err(|reason| Failure::Skipped(reason.into()))?;
+        let evidence =
+            rig.evidence(cli, &Job { label: format!("a rehearsal of {}", job.label), ..job.clone() }).await?;
+        Ok((Arc::new(gated), Arc::new(Quote::of(&evidence, &job.plan, &self.rates))))
+    }
+
+    /// The evidence of the first valid attempt, and why those before it were rejected.
+    async fn attempt(
+        &self,
+        rig: &Rig,
+        cli: &Cli,
+        job: &Job,
+        paid: &mut Paid<'_>,
+    ) -> Result<(Evidence, Vec<String>), Failure> {
+        let (quote, steps, mut retried) = (paid.quote, &job.plan.steps, Vec::new());
+        let longest_turn = steps.iter().map(|step| quote.replies(Some(step))).fold(1, usize::max) + SPARE;
+        loop {
+            // A trial that stops halfway is money for nothing.
+            let earlier_turns = if steps.is_empty() { 0.0 } else { quote.usd };
+            self.wallet.afford(earlier_turns + longest_turn as f64 * quote.dearest_request(&self.rates))?;
+            let (reason, broken) = match rig.trial(cli, job, Some(paid)).await {
+                Err(Failure::Deviated(reason)) => (reason, false),
+                Err(Failure::Broken(reason)) => (reason, true),
+                ended => return Ok((ended?, retried)),
+            };
+            let attempt = retried.len() + 1;
+            progress::note(format_args!("Rejected attempt {attempt} of {MOST_ATTEMPTS} at {}: {reason}", job.label));
+            if attempt == MOST_ATTEMPTS {
+                // A model that has never obeyed counts as broken, so that the run soon stops paying for it.
+                let hopeless = broken || !self.any_valid.load(Ordering::Relaxed);
+                return Err(if hopeless { Failure::Broken(reason) } else { Failure::Deviated(reason) });
+            }
+            retried.push(reason);
+            if broken {
+                // It may have been a rate limit.
+                interrupt::unless_stopped(tokio::time::sleep(Duration::from_secs(attempt as u64))).await?;
+            }
+        }
+    }
+
+    fn known(&self, cli: &Cli, job: &Job) -> Option<Rehearsed> {
+        self.rehearsed.lock().expect("no holder panics").get(&plan_key(cli, job)).cloned()
     }
 
     fn key(&self, rig: &Rig, cli: &Cli, job: &Job) -> String {
-        digest::short(&(plan_key(cli, job), &job.label, rig.settings(), &self.url))
-    }
-
-    fn price(&self, model: &str) -> Price {
-        self.models.price(model).unwrap_or_else(|| self.models.dearest())
-    }
-
-    /// Usage from an event does not say how long its cache write is kept.
-    fn as_written(&self, usage: Usage) -> Usage {
-        let long = self.writes_for_an_hour.load(Ordering::Relaxed);
-        Usage { cache_creation_1h_input_tokens: if long { usage.cache_creation_input_tokens } else { 0 }, ..usage }
-    }
-
-    /// What a `result` event says that its process has used, at this table's prices.
-    fn reported_cost(&self, result: &Value) -> f64 {
-        let long =
-            result["usage"]["cache_creation"]["ephemeral_1h_input_tokens"].as_u64().is_some_and(|tokens| tokens > 0);
-        self.writes_for_an_hour.fetch_or(long, Ordering::Relaxed);
-        let cost = |(model, used): (&String, &Value)| {
-            let count = |key: &str| used[key].as_u64().unwrap_or(0);
-            self.price(model).cost(&self.as_written(Usage {
-                input_tokens: count("inputTokens"),
-                cache_creation_input_tokens: count("cacheCreationInputTokens"),
-                cache_read_input_tokens: count("cacheReadInputTokens"),
-                output_tokens: count("outputTokens"),
-                ..Usage::default()
-            }))
-        };
-        result["modelUsage"].as_object().into_iter().flatten().map(cost).sum()
-    }
-
-    /// With a cold cache. A live step takes two requests: its prompt, and its result.
-    fn estimate(&self, rehearsal: &Evidence) -> Quote {
-        let model = rehearsal.exchanges[0].model.clone();
-        let cost =
-            |usage: Usage| self.price(&model).cost(&self.as_written(Usage { output_tokens: USUAL_OUTPUT, ..usage }));
-        let usages = || rehearsal.exchanges.iter().map(|exchange| exchange.usage);
-        let prompts = usages().skip(1).map(|usage| Usage { cache_read_input_tokens: usage.size(), ..Usage::default() });
-        let usd = usages().chain(prompts).map(cost).sum();
-        Quote { largest_request: usages().map(|usage| usage.size()).max().unwrap_or(1), usd, model }
+        digest::short(&(plan_key(cli, job), &job.label, rig.settings(), &self.url, self.secret.variable))
     }
 }
 
@@ -222,12 +184,15 @@ fn plan_key(cli: &Cli, job: &Job) -> String {
     digest::short(&(&cli.version, &cli.digest, job.plan.hash()))
 }
 
-fn cannot_be_live(plan: &Plan) -> Option<&'static str> {
-    plan.all_steps().into_iter().find_map(|step| match step.action {
+fn playable(plan: &Plan) -> Result<&Plan, &'static str> {
+    let obstacle = plan.all_steps().into_iter().find_map(|step| match &step.action {
         Action::AutoCompact => Some("a live run cannot fill the window for `autocompact`"),
-        _ if step.inner().iter().any(|inner| matches!(inner.action, Action::Write(_))) => {
-            Some("a live run cannot write files while a subagent works")
-        }
+        Action::Subagent { steps, .. } => steps.iter().find_map(|inner| match inner.action {
+            Action::Write(_) => Some("a live run cannot write files while a subagent works"),
+            Action::Subagent { .. } => Some("a live run cannot watch the calls of a subagent's subagent"),
+            _ => None,
+        }),
         _ => None,
-    })
+    });
+    obstacle.map_or(Ok(plan), Err)
 }

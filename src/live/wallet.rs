@@ -5,6 +5,9 @@ use tokio::sync::watch;
 use crate::error::{Error, Result};
 use crate::report::dollars;
 
+/// The API's counts may be this much above what is known of them.
+const MARGIN: f64 = 1.25;
+
 pub struct Wallet {
     cap: f64,
     books: watch::Sender<Books>,
@@ -15,19 +18,23 @@ struct Books {
     spent: f64,
     reserved: f64,
     open: usize,
-    /// The largest that a real request has been against its local estimate; `None` until one has ended.
+    /// The most that a real request has been against its rehearsal; `None` until one has been answered.
     overrun: Option<f64>,
 }
 
-/// Money set aside for one turn. All of it counts as spent unless the true cost is settled.
+/// Money set aside for one turn, and spent when dropped.
 pub struct Reservation<'a> {
     wallet: &'a Wallet,
-    reserved: f64,
+    pub reserved: f64,
+    /// All that was reserved, until the true cost is known.
     pub cost: f64,
 }
 
-/// Until the API has shown its counts, they may be this much above the local ones.
-const MARGIN: f64 = 1.25;
+impl Books {
+    fn padded(&self, usd: f64) -> f64 {
+        usd * self.overrun.unwrap_or(1.0).max(1.0) * MARGIN
+    }
+}
 
 impl Wallet {
     pub fn new(cap: f64) -> Self {
@@ -42,21 +49,19 @@ impl Wallet {
         self.cap - self.spent()
     }
 
-    pub fn exhausted(&self, needed: f64) -> Error {
-        let [cap, spent, needed] = [self.cap, self.spent(), needed].map(dollars);
-        Error::Inconclusive(format!(
-            "stopped at the cap: {spent} of {cap} is spent, and what comes next could cost {needed}. \
-             Finished trials are saved; run the command again to continue"
-        ))
+    /// Fails unless what was rehearsed at `usd` fits under the cap.
+    pub fn afford(&self, usd: f64) -> Result<()> {
+        let needed = self.books.borrow().padded(usd);
+        if needed <= self.left() { Ok(()) } else { Err(self.exhausted(needed)) }
     }
 
-    /// Waits until `worst`, given a factor for the input's size, fits beside the turns under way.
-    pub async fn reserve(&self, worst: impl Fn(f64) -> f64) -> Result<Reservation<'_>> {
+    /// Waits until what was rehearsed at `usd` fits beside the turns under way.
+    pub async fn reserve(&self, usd: f64) -> Result<Reservation<'_>> {
         let mut changes = self.books.subscribe();
         loop {
             let mut decision = None;
             self.books.send_if_modified(|books| {
-                let amount = worst(books.overrun.unwrap_or(1.0).max(1.0) * MARGIN);
+                let amount = books.padded(usd);
                 // The first turn goes alone: it shows whether the key works and how the API counts.
                 let may_start = books.open == 0 || books.overrun.is_some();
                 if may_start && books.spent + books.reserved + amount <= self.cap {
@@ -78,6 +83,14 @@ impl Wallet {
 
     pub fn learn(&self, overrun: f64) {
         self.books.send_modify(|books| books.overrun = Some(books.overrun.map_or(overrun, |known| known.max(overrun))));
+    }
+
+    fn exhausted(&self, needed: f64) -> Error {
+        let [cap, spent, needed] = [self.cap, self.spent(), needed].map(dollars);
+        Error::Inconclusive(format!(
+            "stopped at the cap (--max-usd): {spent} of {cap} is spent, and what comes next could cost {needed}. \
+             Finished trials are saved; run the command again, with a cap above that, to continue"
+        ))
     }
 }
 

@@ -10,7 +10,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::arms::Arm;
-use crate::observe::Observation;
+use crate::observe::{Carrier, Observation};
+use crate::stats::Summary;
 
 /// Attachments that no probe file changes, so that they can be compared between arms.
 const FINGERPRINTED: [&str; 2] = ["deferred_tools_delta", "mcp_instructions_delta"];
@@ -18,8 +19,11 @@ const FINGERPRINTED: [&str; 2] = ["deferred_tools_delta", "mcp_instructions_delt
 /// Sizes closer than this are one level with some jitter.
 const JITTER: u64 = 40;
 
+/// An arm with more levels than this has plain noise, in which gaps would match by chance.
+const MOST_LEVELS: usize = 3;
+
 /// An arm that only ever shows one level is taken to be on the usual one after this many runs, at these odds.
-const RUNS_TO_PRESUME: usize = 10;
+const RUNS_TO_PRESUME: usize = 5;
 const ODDS_TO_PRESUME: f64 = 1000.0;
 
 #[derive(Debug, Clone, Serialize)]
@@ -40,8 +44,11 @@ pub struct Modes {
 
 pub fn sort(trials: &[(&Arm, &Observation)]) -> Modes {
     let mut groups: IndexMap<_, IndexMap<&Arm, Vec<(u64, usize)>>> = IndexMap::new();
+    // A probe that comes in one of those attachments makes its arm differ from the baseline in every trial.
+    let mut probes = trials.iter().flat_map(|(_, observation)| &observation.probes);
+    let comparable = !probes.any(|seen| seen.carrier == Some(Carrier::Message) && seen.copies.first() > Some(&0));
     for (index, (arm, observation)) in trials.iter().enumerate() {
-        let fingerprint = FINGERPRINTED.map(|kind| observation.attachments.get(kind));
+        let fingerprint = FINGERPRINTED.map(|kind| observation.attachments.get(kind).filter(|_| comparable));
         groups.entry(fingerprint).or_default().entry(arm).or_default().push((observation.tokens[0], index));
     }
     let mut members: Vec<Vec<usize>> =
@@ -55,9 +62,10 @@ pub fn sort(trials: &[(&Arm, &Observation)]) -> Modes {
             pairs.iter().flat_map(|(a, b)| a.attachments.keys().chain(b.attachments.keys())).collect();
         let always_differs =
             |kind: &&String| pairs.iter().all(|(a, b)| a.attachments.get(*kind) != b.attachments.get(*kind));
+        let offsets: Vec<f64> = pairs.iter().map(|(a, b)| a.tokens[0] as f64 - b.tokens[0] as f64).collect();
         Mode {
             trials: own.len(),
-            offset: pairs.first().map(|(one, usual)| one.tokens[0] as i64 - usual.tokens[0] as i64),
+            offset: Summary::of(&offsets).map(|offsets| offsets.mean.round() as i64),
             attachments: kinds.into_iter().filter(always_differs).cloned().collect(),
         }
     };
@@ -71,6 +79,9 @@ fn levels(mut arms: Vec<Vec<(u64, usize)>>) -> Vec<Vec<usize>> {
     let clustered: Vec<Vec<&[(u64, usize)]>> =
         arms.iter().map(|sizes| sizes.chunk_by(|a, b| b.0 - a.0 <= JITTER).collect()).collect();
     let Some(pattern) = clustered.iter().max_by_key(|clusters| clusters.len()) else { return Vec::new() };
+    if pattern.len() > MOST_LEVELS {
+        return vec![arms.iter().flatten().map(|trial| trial.1).collect()];
+    }
     // Every way of laying an arm's clusters on the pattern's.
     let placements = |clusters: &[&[(u64, usize)]]| -> Vec<Vec<usize>> {
         let from = |first: &&[(u64, usize)]| {
@@ -96,11 +107,21 @@ fn levels(mut arms: Vec<Vec<(u64, usize)>>) -> Vec<Vec<usize>> {
     }
     levels.sort_by_key(|trials| std::cmp::Reverse(trials.len()));
     if let [usual, next, ..] = &mut levels[..] {
-        let ratio = (usual.len() + 1) as f64 / (next.len() + 1) as f64;
-        let presumed = |runs: usize| runs >= RUNS_TO_PRESUME && ratio.powi(runs as i32) >= ODDS_TO_PRESUME;
+        let (placed, unplaced) = (usual.len(), single.iter().map(|cluster| cluster.len()).sum());
+        // The odds against all such arms being on the next level, and against this one alone being there.
+        let presumed = |runs: usize| {
+            let least = odds(placed, next.len(), unplaced).min(odds(placed + unplaced - runs, next.len(), runs));
+            runs >= RUNS_TO_PRESUME && least >= ODDS_TO_PRESUME
+        };
         usual.extend(single.into_iter().filter(|cluster| presumed(cluster.len())).flatten().map(|trial| trial.1));
     }
     levels
+}
+
+/// How much likelier `runs` trials in a row are on a level seen `usual` times than on one seen `other` times, by
+/// Laplace's rule of succession.
+fn odds(usual: usize, other: usize, runs: usize) -> f64 {
+    (1..=runs).map(|run| (usual + run) as f64 / (other + run) as f64).product()
 }
 
 #[cfg(test)]
@@ -132,6 +153,20 @@ mod tests {
         let baseline = [(1000, ""), (1786, ""), (1000, "")];
         assert_eq!(sorted(&baseline, &[(3286, ""); 3]).of_trial[3..], [None; 3]);
         assert_eq!(sorted(&baseline, &[(3286, ""), (2500, "")]).of_trial[3..], [Some(1), Some(0)]);
+    }
+
+    #[test]
+    fn a_level_is_presumed_only_on_strong_evidence() {
+        let baseline = |low: usize, high: usize| [vec![(1000, ""); low], vec![(1786, ""); high]].concat();
+        // Five runs can easily show the rarer level more often.
+        assert_eq!(sorted(&baseline(1, 4), &[(2500, ""); 10]).of_trial[5..], [None; 10]);
+        assert_eq!(sorted(&baseline(19, 1), &[(2500, ""); 5]).of_trial[20..], [Some(0); 5]);
+    }
+
+    #[test]
+    fn scattered_sizes_are_one_noisy_mode() {
+        let baseline = [1000, 1100, 1400, 1900].map(|size| (size, ""));
+        assert_eq!(sorted(&baseline, &[(2900, ""), (3200, "")]).of_trial, [Some(0); 6]);
     }
 
     #[test]

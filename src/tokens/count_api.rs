@@ -43,12 +43,19 @@ impl std::fmt::Debug for CountApi {
 }
 
 enum Failure {
-    Passing { cause: String, retry_after: Option<Duration> },
+    Passing {
+        cause: String,
+        retry_after: Option<Duration>,
+    },
     BadRequest(String),
+    /// The key was not accepted.
+    Refused(StatusCode, Error),
     Final(Error),
 }
 
 impl CountApi {
+    pub const URL: &str = "https://api.anthropic.com";
+
     pub fn new(base_url: &str, key: String) -> Result<Self> {
         let key = key.trim().to_owned();
         if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -105,6 +112,15 @@ impl CountApi {
         result
     }
 
+    /// Asks once, and fails only if the key is refused.
+    pub async fn try_key(&self) -> Result<()> {
+        let request = serde_json::json!({"model": "claude-opus-5", "messages": [{"role": "user", "content": "OK"}]});
+        match interrupt::unless_stopped(self.post(&CountBody::from_request(&request), None)).await? {
+            Err(Failure::Refused(StatusCode::UNAUTHORIZED, error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     async fn ask(&self, mut body: CountBody, beta: Option<&str>) -> Result<u64> {
         let mut retries = 0;
         loop {
@@ -114,7 +130,7 @@ impl CountApi {
             body.omit(&self.refused.lock().expect("never poisoned"));
             match self.post(&body, beta).await {
                 Ok(count) => return Ok(count),
-                Err(Failure::Final(error)) => return Err(error),
+                Err(Failure::Final(error) | Failure::Refused(_, error)) => return Err(error),
                 Err(Failure::BadRequest(cause)) => match body.dispensable_field_in(&cause) {
                     Some(field) => self.refused.lock().expect("never poisoned").push(field),
                     None => return Err(Error::Rig(format!("count_tokens cannot count this request: {cause}"))),
@@ -158,7 +174,7 @@ impl CountApi {
             400 => Failure::BadRequest(cause),
             401..=403 => {
                 let error = Error::Usage(format!("the API does not accept CTXRIG_API_KEY ({cause})"));
-                Failure::Final(self.rejection.get_or_init(|| error).clone())
+                Failure::Refused(status, self.rejection.get_or_init(|| error).clone())
             }
             300..=399 => Failure::Final(Error::Usage(format!(
                 "count_tokens redirects ({cause}), and the key is not sent on; set CTXRIG_API_URL to the final address"

@@ -10,6 +10,8 @@ use crate::scenario::LAUNCH;
 use crate::stats::Summary;
 use crate::tokens::{Basis, Models};
 
+const RUNS_TO_SEE_MODES: usize = 5;
+
 /// A cost table with what it comes to in money.
 #[derive(Serialize)]
 pub struct Priced<'a> {
@@ -86,6 +88,9 @@ impl<'a> Priced<'a> {
                 .estimate_error
                 .map(|error| format!("The local estimate of the baseline is off by {}.", percent(error))),
         );
+        if table.basis == Basis::Billed && table.modes.len() == 1 && table.baseline.n < RUNS_TO_SEE_MODES {
+            lines.push(format!("With under {RUNS_TO_SEE_MODES} runs an arm, a second mode can hide in these figures."));
+        }
         lines
     }
 
