@@ -27,9 +27,7 @@ esac"#;
 /// `plan` with the hook; an error if it cannot be added without changing what the plan does.
 pub fn install(plan: &Plan) -> Result<Plan, &'static str> {
     let settings = json!([plan.settings, plan.args]).to_string();
-    let files = plan.all_files().filter_map(|file| Names::counted(0).text(&file.content).map(|text| text.to_string()));
-    let texts: Vec<String> = files.chain([settings.clone()]).collect();
-    if !plan.hooks && texts.iter().any(|text| text.contains("\"hooks\"") || text.contains("hooks:")) {
+    if !plan.hooks && ["\"hooks\"", "hooks:"].iter().any(|key| settings.contains(key) || in_files(plan, key)) {
         return Err("a live run needs hooks on, and this scenario has some that it does not enable");
     }
     let switched_off = ["disableAllHooks", "--bare", "--safe-mode"].iter().any(|switch| settings.contains(switch));
@@ -45,6 +43,10 @@ pub fn install(plan: &Plan) -> Result<Plan, &'static str> {
     let entry = json!({"matcher": "*", "hooks": [{"type": "command", "command": command, "timeout": 600}]});
     before_calls.ok_or("a live run cannot add its hook to this scenario's `hooks` setting")?.push(entry);
     Ok(gated)
+}
+
+pub fn in_files(plan: &Plan, text: &str) -> bool {
+    plan.all_files().any(|file| Names::counted(0).text(&file.content).is_some_and(|content| content.contains(text)))
 }
 
 pub fn pass(names: &Names, call: &str) -> Result<()> {

@@ -6,6 +6,7 @@ mod model;
 mod quote;
 pub mod secret;
 mod trace;
+mod unrecorded;
 mod wallet;
 mod watch;
 
@@ -18,6 +19,7 @@ use futures_util::future::join_all;
 pub use model::Paid;
 use quote::{Quote, Rates, SPARE};
 use secret::Secret;
+use unrecorded::Unrecorded;
 use wallet::Wallet;
 
 use crate::driver::{Access, Environment};
@@ -51,8 +53,14 @@ pub struct Live {
     any_valid: AtomicBool,
 }
 
-/// The plan as it runs live, and its quote.
-type Rehearsed = Result<(Arc<Plan>, Arc<Quote>), Failure>;
+struct Rehearsal {
+    /// The plan as it runs live.
+    gated: Arc<Plan>,
+    quote: Quote,
+    unrecorded: Unrecorded,
+}
+
+type Rehearsed = Result<Arc<Rehearsal>, Failure>;
 
 impl Live {
     pub fn new(secret: Secret, url: Option<String>, cap: f64, models: Models, store: Store) -> Self {
@@ -81,7 +89,8 @@ impl Live {
         interrupt::check()?;
         self.rehearsed.lock().expect("no holder panics").extend(rehearsed);
 
-        let quotes: Vec<Arc<Quote>> = unpaid.iter().filter_map(|job| Some(self.known(cli, job)?.ok()?.1)).collect();
+        let rehearsals: Vec<_> = unpaid.iter().filter_map(|job| self.known(cli, job)?.ok()).collect();
+        let quotes: Vec<&Quote> = rehearsals.iter().map(|rehearsal| &rehearsal.quote).collect();
         let usd = dollars(quotes.iter().fold(0.0, |usd, quote| usd + quote.usd));
         let mut models = quotes.iter().flat_map(|quote| &quote.requests).map(|(model, _)| model);
         let unpriced = models.find(|model| self.rates.models.price(model).is_none());
@@ -101,10 +110,12 @@ impl Live {
             Some(saved) => saved.observation,
             None => {
                 let missing = || Error::Rig(format!("the saved trial of {} went missing", job.label));
-                let (plan, quote) = self.known(cli, job).ok_or_else(missing)??;
-                let mut paid = Paid { live: self, quote: &quote, usd: 0.0 };
+                let rehearsal = self.known(cli, job).ok_or_else(missing)??;
+                let plan = rehearsal.gated.clone();
+                let mut paid = Paid { live: self, quote: &rehearsal.quote, usd: 0.0 };
                 let (evidence, retried) = self.attempt(rig, cli, &Job { plan, ..job.clone() }, &mut paid).await?;
-                let observation = Observation { retried, ..observe::observe(&evidence, &job.plan) };
+                let mut observation = Observation { retried, ..observe::observe(&evidence, &job.plan) };
+                rehearsal.unrecorded.leave_out(&mut observation);
                 let (provenance, label, usd) = (rig.provenance(cli), job.label.clone(), paid.usd);
                 self.store.save_paid(&key, PaidTrial { provenance, label, usd, observation: observation.clone() })?;
                 observation
@@ -126,6 +137,10 @@ impl Live {
         if self.url.as_ref().is_none_or(|url| url.starts_with("https:")) {
             env.extend(NETWORK_VARIABLES.iter().filter_map(|name| Some((name.to_string(), std::env::var_os(name)?))));
         }
+        // As offline: old releases fetch plugin data whatever the traffic switch says, and a local API refuses that.
+        if let Some(url) = self.url.as_ref().filter(|url| url.starts_with("http://127.0.0.1:")) {
+            env.extend([("HTTPS_PROXY".to_owned(), url.into()), ("NO_PROXY".to_owned(), "127.0.0.1,localhost".into())]);
+        }
         let (allowed_tools, allowed_uses) = gate::permissions(plan, names);
         Access { env, allowed_tools, allowed_uses }
     }
@@ -134,7 +149,8 @@ impl Live {
         let gated = playable(&job.plan).and_then(gate::install).map_err(|reason| Failure::Skipped(reason.into()))?;
         let evidence =
             rig.evidence(cli, &Job { label: format!("a rehearsal of {}", job.label), ..job.clone() }).await?;
-        Ok((Arc::new(gated), Arc::new(Quote::of(&evidence, &job.plan, &self.rates))))
+        let quote = Quote::of(&evidence, &job.plan, &self.rates);
+        Ok(Arc::new(Rehearsal { gated: Arc::new(gated), quote, unrecorded: Unrecorded::of(evidence, &job.plan) }))
     }
 
     /// The evidence of the first valid attempt, and why those before it were rejected.
@@ -187,6 +203,11 @@ fn plan_key(cli: &Cli, job: &Job) -> String {
 fn playable(plan: &Plan) -> Result<&Plan, &'static str> {
     let obstacle = plan.all_steps().into_iter().find_map(|step| match &step.action {
         Action::AutoCompact => Some("a live run cannot fill the window for `autocompact`"),
+        Action::Tools { calls, .. }
+            if !plan.allowed_tools.contains(&calls[0].tool) && gate::in_files(plan, "allowed-tools") =>
+        {
+            Some("a skill grants tools for one turn, and a live run gives each step a turn of its own")
+        }
         Action::Subagent { steps, .. } => steps.iter().find_map(|inner| match inner.action {
             Action::Write(_) => Some("a live run cannot write files while a subagent works"),
             Action::Subagent { .. } => Some("a live run cannot watch the calls of a subagent's subagent"),

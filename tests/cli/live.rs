@@ -158,14 +158,18 @@ fn the_gate_adds_nothing_to_a_request() {
     let live = Paying::new(ON_READ, Ways::default());
     live.run("verify --count api", &[]).exits(0);
     live.run("verify --live --max-usd 1", &[]).exits(0);
-    let received = regex::Regex::new(r"ctxrig-\d{8}").unwrap().replace_all(&live.api.books().received, "").into_owned();
+    // Counted requests name a sandbox directly under /tmp.
+    let temp = live.bench.path("tmp").canonicalize().unwrap().display().to_string();
+    let received = live.api.books().received.replace(&temp, "/tmp").replace(&ctxrig::scenario::slug(&temp), "-tmp");
+    let received = regex::Regex::new(r"ctxrig-\d{8}").unwrap().replace_all(&received, "");
     let sent = |line: &str| {
         let request = ctxrig::evidence::request::Request::read(&serde_json::from_str(line).ok()?);
         let texts = request.delivered().map(|piece| piece.text.clone());
         Some(texts.filter(|text| !text.starts_with("x-anthropic-billing-header")).collect::<Vec<_>>())
     };
     // Two requests are counted; live, the Read's prompt makes three.
-    let requests: Vec<Vec<String>> = received.lines().filter_map(sent).collect();
+    let requests: Vec<Vec<String>> = received.lines().filter_map(sent).filter(|texts| !texts.is_empty()).collect();
+    assert_eq!(requests.len(), 5);
     assert_eq!(requests[0], requests[2]);
     let hooks = |texts: &[String]| texts.concat().to_lowercase().matches("hook").count();
     assert_eq!(hooks(&requests[1]), hooks(&requests[4]));
@@ -177,6 +181,17 @@ fn launch_memory_that_an_old_transcript_lacks_is_not_recorded() {
     let ran = live.run("verify --live --max-usd 1 --format json", &[("CTXRIG_CLI", OLD)]).exits(0);
     let probes = &ran.json()["runs"][0]["probes"];
     assert_eq!((&probes["root"]["arrives"], &probes["sub"]["arrives"]), (&json!("not recorded"), &json!("read")));
+}
+
+#[test]
+fn what_only_a_request_shows_is_not_recorded_rather_than_never() {
+    let live = Paying::new(&format!("phrases = {{ schema = \"subagent_type\" }}\n{AT_LAUNCH}"), Ways::default());
+    let arrives = |line| {
+        let ran = live.run(line, &[]).exits(0).json();
+        ["schema", "root"].map(|probe| ran["runs"][0]["probes"][probe]["arrives"].clone())
+    };
+    assert_eq!(arrives("verify --format json"), ["launch", "launch"]);
+    assert_eq!(arrives("verify --live --max-usd 1 --format json"), ["not recorded", "launch"]);
 }
 
 #[test]

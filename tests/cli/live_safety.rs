@@ -149,8 +149,10 @@ fn what_cannot_run_live_is_skipped_and_costs_nothing() {
     for (part, reason) in [
         ("steps = [{ id = \"full\", autocompact = true }]", "cannot fill the window"),
         ("settings = { hooks = {} }", "some that it does not enable"),
+        ("steps = [{ id = \"run\", tool = \"Bash\", allow = false }]", "grants tools for one turn"),
     ] {
-        live.bench.write("s.toml", format!("{part}\n{AT_LAUNCH}"));
+        live.bench
+            .write("s.toml", format!("{part}\n{AT_LAUNCH}\"repo/SKILL.md\" = {{ text = \"allowed-tools: Bash\" }}"));
         live.run("verify --live --max-usd 1", &[]).says(reason);
     }
     assert_eq!(live.api.books().received, "");

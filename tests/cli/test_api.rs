@@ -139,14 +139,17 @@ async fn answer(
         calls = calls.iter().map(|_| Call { tool: "Bash".into(), input: json!({"command": command}) }).collect();
     }
     let ids = (0..).map(|index| format!("toolu_{}_{index}", books.replies));
-    let reply = if calls.is_empty() { Reply::Text("OK") } else { Reply::Calls(ids.zip(calls).collect()) };
-    let id = format!("msg_{}", if api.ways.one_message_id { 0 } else { books.replies });
-    let mut message = wire::message(&id, &request.model, &reply, &usage);
-    if last_prompt(&request).is_some_and(|(_, text)| text.contains("create a detailed summary")) {
+    let reply = if last_prompt(&request).is_some_and(|(_, text)| text.contains("create a detailed summary")) {
         // A real summary quotes what it read.
         let quoted: Vec<&str> = sent.match_indices("The codeword is ").map(|(at, _)| &sent[at + 16..at + 30]).collect();
-        message["content"] = json!([{"type": "text", "text": format!("<summary>Saw {quoted:?}</summary>")}]);
-    }
+        Reply::Text(format!("<summary>Saw {quoted:?}</summary>"))
+    } else if calls.is_empty() {
+        Reply::Text("OK".into())
+    } else {
+        Reply::Calls(ids.zip(calls).collect())
+    };
+    let id = format!("msg_{}", if api.ways.one_message_id { 0 } else { books.replies });
+    let message = wire::message(&id, &request.model, &reply, &usage);
     ([("content-type", "text/event-stream")], wire::events(message)).into_response()
 }
 
