@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use indexmap::IndexMap;
 use semver::Version;
 
 use crate::bisect::search::Track;
@@ -9,7 +10,8 @@ use crate::measure::{self, CostTable, Measurement};
 use crate::observe::Observation;
 use crate::runner::Outcome;
 use crate::scenario::{About, Glossary, Scenario, catalog};
-use crate::store::{Provenance, Results};
+use crate::store::{Batch, Provenance, Results};
+use crate::tokens::Basis;
 
 pub struct History {
     results: Results,
@@ -29,7 +31,46 @@ impl History {
         Self { results, runs }
     }
 
-    pub fn provenances(&self) -> impl Iterator<Item = &Provenance> {
+    /// Keeps only each scenario's runs under its commonest settings, so that another model is not taken for a change.
+    pub fn comparable(mut results: Results) -> Self {
+        let conditions = |Provenance { settings, .. }: &Provenance| {
+            (settings.model.clone(), settings.basis == Basis::Billed, settings.host_policy)
+        };
+        let mut counts: HashMap<(String, String), IndexMap<_, usize>> = HashMap::new();
+        for (batch, run) in results.batches.iter().flat_map(|batch| batch.runs.iter().map(move |run| (batch, run))) {
+            let own = counts.entry((run.scenario.clone(), run.hash.clone())).or_default();
+            *own.entry(conditions(&batch.provenance)).or_default() += 1;
+        }
+        for Batch { provenance, runs } in &mut results.batches {
+            runs.retain(|run| {
+                let commonest =
+                    counts[&(run.scenario.clone(), run.hash.clone())].iter().max_by_key(|(_, count)| **count);
+                commonest.is_some_and(|(usual, _)| *usual == conditions(provenance))
+            });
+        }
+        Self::new(results)
+    }
+
+    /// The releases with a result, and those known to lie between them.
+    pub fn axis(&self) -> Vec<Version> {
+        let measured = self.releases();
+        let within = |release: &&Version| measured.first() <= Some(release) && Some(*release) <= measured.last();
+        let all = self.results.ranges.iter().flatten().filter(within).chain(&measured);
+        all.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Whether it is known that no release lies between the two.
+    pub fn are_neighbours(&self, older: &Version, newer: &Version) -> bool {
+        *newer == Version::new(older.major, older.minor, older.patch + 1)
+            || self
+                .results
+                .ranges
+                .iter()
+                .flat_map(|range| range.windows(2))
+                .any(|pair| (&pair[0], &pair[1]) == (older, newer))
+    }
+
+    fn provenances(&self) -> impl Iterator<Item = &Provenance> {
         let measured = self.results.measurements.iter().map(|measurement| &measurement.provenance);
         self.results.batches.iter().map(|batch| &batch.provenance).chain(measured)
     }

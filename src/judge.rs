@@ -6,9 +6,9 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::observe::Observation;
+use crate::observe::{NEVER, Observation};
 use crate::runner::Outcome;
-use crate::scenario::{Claim, Scenario};
+use crate::scenario::{Claim, Glossary, Scenario};
 
 /// One thing that can be said of a probe or a limit.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -108,6 +108,20 @@ impl Check {
         let observed = fact(observation, &self.subject, &self.aspect)?;
         let near = observed.as_u64().zip(self.value.as_u64()).is_some_and(|(a, b)| a.abs_diff(b) <= self.within);
         Some((!near && observed != self.value).then(|| Mismatch { expected: self.clone(), observed }))
+    }
+}
+
+impl Mismatch {
+    /// What was observed, as a sentence.
+    pub fn in_words(&self, words: &Glossary) -> String {
+        let (name, observed) = (words.probe(&self.expected.subject), word(&self.observed));
+        match (&self.expected.aspect, observed.as_str()) {
+            (Aspect::Arrives, NEVER) => format!("{name} never arrives."),
+            (Aspect::Arrives, step) => format!("{name} arrives {}.", words.when(step)),
+            (Aspect::Copies(step), "0") => format!("{name} is not in the context {}.", words.when(step)),
+            (Aspect::Copies(step), "1") => format!("{name} is in the context {}.", words.when(step)),
+            _ => format!("{self}."),
+        }
     }
 }
 

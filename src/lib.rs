@@ -26,6 +26,7 @@ pub mod report;
 pub mod runner;
 pub mod sandbox;
 pub mod scenario;
+pub mod site;
 pub mod standin;
 pub mod stats;
 pub mod store;

@@ -63,6 +63,7 @@ impl Search<'_> {
         stored.batches.retain(|batch| batch.provenance.is_reusable(&settings));
         stored.measurements.retain(|measurement| measurement.provenance.is_reusable(&settings));
         let history = History::new(stored);
+        store.save_range(&self.releases)?;
         // A stored failure may have been the machine's, so it is tried again.
         let reuse = |scenario: &Scenario| {
             store.describe(&scenario.about)?;

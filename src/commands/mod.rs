@@ -7,6 +7,7 @@ mod measure;
 mod options;
 mod output;
 mod releases;
+mod report;
 mod transcripts;
 mod verify;
 
@@ -41,6 +42,7 @@ enum Command {
     Audit(audit::Args),
     /// Show what memory cost in recorded sessions
     Transcripts(transcripts::Args),
+    Report(report::Args),
     Releases(releases::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  ctxrig completions bash > ~/.local/share/bash-completion/completions/ctxrig")]
@@ -73,6 +75,7 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Diff(args) => diff::run(args).await,
         Command::Bisect(args) => bisect::run(args).await,
         Command::Audit(args) => audit::run(args).await,
+        Command::Report(args) => report::run(args),
         Command::Releases(args) => releases::run(args).await,
         Command::Transcripts(args) => transcripts::run(args),
         Command::Completions { shell } => {

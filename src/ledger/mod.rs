@@ -9,11 +9,10 @@ mod delivery;
 mod files;
 mod filter;
 mod log;
-mod render;
 mod repeats;
 mod replay;
 mod scan;
-mod summary;
+pub mod summary;
 
 use std::hash::{BuildHasher, Hash};
 use std::path::PathBuf;

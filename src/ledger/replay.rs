@@ -12,10 +12,8 @@ use super::log::{Change, Event, Log, Origin, Request, Thread};
 use crate::error::Result;
 use crate::evidence::Usage;
 use crate::interrupt;
+use crate::observe::RECORDS_LAUNCH_MEMORY;
 use crate::tokens::{Models, Price, Tokenizer};
-
-/// The first release whose transcripts show what was loaded at launch.
-pub const RECORDS_LAUNCH: Version = Version::new(2, 1, 268);
 
 #[derive(Default)]
 pub struct Tally<'a> {
@@ -165,5 +163,5 @@ impl<'a> Replay<'a, '_> {
 }
 
 fn records_launch(origin: &Origin) -> bool {
-    Version::parse(&origin.version).is_ok_and(|version| version >= RECORDS_LAUNCH)
+    Version::parse(&origin.version).is_ok_and(|version| version >= RECORDS_LAUNCH_MEMORY)
 }

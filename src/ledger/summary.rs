@@ -15,24 +15,24 @@ use crate::tokens::{Basis, Models};
 
 #[derive(Serialize)]
 pub struct Ledger {
-    pub(super) totals: Totals,
-    pub(super) basis: Bases,
+    pub totals: Totals,
+    pub basis: Bases,
     /// At list prices, for the models that have one.
-    pub(super) usd: Option<f64>,
-    pub(super) sessions: usize,
-    pub(super) launch_memory_not_recorded_sessions: usize,
-    pub(super) sources: Vec<SourceCost>,
-    pub(super) first_requests: Vec<FirstRequests>,
-    pub(super) grown: Vec<Growth>,
-    pub(super) sent_twice: Vec<SentTwice>,
-    pub(super) never_invoked: Vec<SourceCost>,
-    pub(super) cli_versions: Vec<String>,
+    pub usd: Option<f64>,
+    pub sessions: usize,
+    pub launch_memory_not_recorded_sessions: usize,
+    pub sources: Vec<SourceCost>,
+    pub first_requests: Vec<FirstRequests>,
+    pub grown: Vec<Growth>,
+    pub sent_twice: Vec<SentTwice>,
+    pub never_invoked: Vec<SourceCost>,
+    pub cli_versions: Vec<String>,
     /// By model.
-    pub(super) tokenizers: BTreeMap<String, String>,
+    pub tokenizers: BTreeMap<String, String>,
     /// By model.
-    pub(super) unpriced_requests: BTreeMap<String, u64>,
-    pub(super) prices: Prices,
-    pub(super) files: Files,
+    pub unpriced_requests: BTreeMap<String, u64>,
+    pub prices: Prices,
+    pub files: Files,
 }
 
 #[derive(Serialize)]

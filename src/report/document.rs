@@ -1,5 +1,7 @@
 //! A page of output before it has a format. All text in it is plain: each format escapes it.
 
+use super::svg::Chart;
+
 #[derive(Debug, Clone, Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
@@ -13,6 +15,8 @@ pub enum Block {
     /// Commands, patches and evidence, kept line for line.
     Code(String),
     Table(Table),
+    /// Drawn in HTML only, so a table must hold its figures too.
+    Chart(Chart),
 }
 
 /// Emphasis only: the words must carry the meaning without it.
@@ -64,8 +68,19 @@ impl Document {
         self.blocks.push(Block::Code(text.into()));
     }
 
+    pub fn chart(&mut self, chart: Chart) {
+        self.blocks.push(Block::Chart(chart));
+    }
+
     pub fn table(&mut self, table: Table) {
         self.blocks.push(Block::Table(table));
+    }
+}
+
+impl From<Table> for Document {
+    /// Empty if the table has no rows.
+    fn from(table: Table) -> Self {
+        Self { blocks: if table.rows.is_empty() { Vec::new() } else { vec![Block::Table(table)] } }
     }
 }
 

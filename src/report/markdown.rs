@@ -4,7 +4,7 @@ use super::terminal::printable;
 use super::{Block, Document, Table};
 
 pub fn draw(document: &Document) -> String {
-    document.blocks.iter().map(draw_block).collect::<Vec<_>>().join("\n")
+    document.blocks.iter().filter_map(draw_block).collect::<Vec<_>>().join("\n")
 }
 
 /// Keeps text from becoming markup, a link, a mention or a table border.
@@ -20,8 +20,9 @@ pub fn escape(text: &str) -> String {
     escaped
 }
 
-fn draw_block(block: &Block) -> String {
-    match block {
+fn draw_block(block: &Block) -> Option<String> {
+    Some(match block {
+        Block::Chart(_) => return None,
         Block::Heading(text) => format!("### {}\n", escape(text)),
         Block::Paragraph(_, text) => escape(text) + "\n",
         Block::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
@@ -32,7 +33,7 @@ fn draw_block(block: &Block) -> String {
             format!("{fence}text\n{lines}{fence}\n")
         }
         Block::Table(table) => draw_table(table),
-    }
+    })
 }
 
 fn draw_table(table: &Table) -> String {

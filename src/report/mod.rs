@@ -2,7 +2,9 @@
 
 pub mod csv;
 mod document;
+pub mod html;
 pub mod markdown;
+pub mod svg;
 pub mod terminal;
 
 use serde::Serialize;
@@ -19,10 +21,16 @@ pub enum Format {
     Json,
     Csv,
     Md,
+    /// One file that loads nothing
+    Html,
 }
 
 /// What a command prints. Its `Serialize` form, which must be an object, is the JSON output.
 pub trait Render: Serialize {
+    /// For a page that stands alone.
+    fn title(&self) -> String {
+        "ctxrig".to_owned()
+    }
     /// For people: the terminal, Markdown and HTML.
     fn document(&self) -> Document;
     /// For spreadsheets: one record a row, with plain numbers.
@@ -33,6 +41,7 @@ pub fn render(result: &impl Render, format: Format) -> String {
     match format {
         Format::Table => terminal::draw(&result.document()),
         Format::Md => markdown::draw(&result.document()),
+        Format::Html => html::draw(&result.title(), &result.document()),
         Format::Csv => csv::draw(&result.tidy()),
         Format::Json => json(result),
     }

@@ -6,7 +6,7 @@ use console::style;
 use super::{Block, Document, Table, Tone};
 
 pub fn draw(document: &Document) -> String {
-    document.blocks.iter().map(|block| draw_block(block) + "\n").collect::<Vec<_>>().join("\n")
+    document.blocks.iter().filter_map(|block| Some(draw_block(block)? + "\n")).collect::<Vec<_>>().join("\n")
 }
 
 /// Shows control and direction-changing characters as escapes, so that users' text cannot drive the terminal.
@@ -23,8 +23,9 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-fn draw_block(block: &Block) -> String {
-    match block {
+fn draw_block(block: &Block) -> Option<String> {
+    Some(match block {
+        Block::Chart(_) => return None,
         Block::Heading(text) => style(printable(text)).bold().to_string(),
         Block::Paragraph(tone, text) => {
             let text = style(printable(text));
@@ -39,7 +40,7 @@ fn draw_block(block: &Block) -> String {
         Block::List(items) => indent("  - ", items.iter().map(String::as_str)),
         Block::Code(text) => indent("    ", text.lines()),
         Block::Table(table) => draw_table(table),
-    }
+    })
 }
 
 fn indent<'a>(prefix: &str, lines: impl Iterator<Item = &'a str>) -> String {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 pub use record::{Batch, PaidTrial, Provenance, Run, Settings, Stored};
+use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::digest;
@@ -35,6 +36,7 @@ pub struct Results {
     pub scenarios: Vec<About>,
     pub batches: Vec<Batch>,
     pub measurements: Vec<Measurement>,
+    pub ranges: Vec<Vec<Version>>,
 }
 
 impl Store {
@@ -64,6 +66,13 @@ impl Store {
         self.save(&path, &Stored::Measure(measurement.clone()))
     }
 
+    pub fn save_range(&self, versions: &[Version]) -> Result<()> {
+        self.save(
+            &format!("releases/{}.json", digest::short(&versions)),
+            &Stored::Releases { versions: versions.to_vec() },
+        )
+    }
+
     pub fn save_paid(&self, key: &str, trial: PaidTrial) -> Result<()> {
         self.save(&format!("paid/{key}.json"), &Stored::Paid(trial))
     }
@@ -90,8 +99,11 @@ impl Store {
 impl Results {
     pub fn read(path: &Path) -> Result<Self> {
         let mut files = Vec::new();
-        let visible =
-            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+        // A site may have been written among the results.
+        let visible = |entry: &walkdir::DirEntry| {
+            let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+            entry.depth() == 0 || !(is_hidden || entry.path().join("index.html").exists())
+        };
         for entry in
             walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
         {
@@ -107,6 +119,7 @@ impl Results {
                 Stored::Scenario(about) => results.scenarios.push(about),
                 Stored::Verify(batch) => results.batches.push(batch),
                 Stored::Measure(measurement) => results.measurements.push(measurement),
+                Stored::Releases { versions } => results.ranges.push(versions),
                 Stored::Paid(_) => {}
             }
         }

@@ -22,6 +22,10 @@ pub enum Stored {
     Verify(Batch),
     Measure(Measurement),
     Paid(PaidTrial),
+    /// Every release of a range, so that a reader can tell neighbours from the ends of a gap.
+    Releases {
+        versions: Vec<Version>,
+    },
 }
 
 /// The options that can change what a trial shows.
@@ -114,7 +118,7 @@ impl Provenance {
 impl Stored {
     pub(super) fn observations(&self) -> Vec<&Observation> {
         match self {
-            Self::Scenario(_) => Vec::new(),
+            Self::Scenario(_) | Self::Releases { .. } => Vec::new(),
             Self::Verify(batch) => batch.runs.iter().filter_map(|run| run.outcome.observation()).collect(),
             Self::Measure(measurement) => measurement.trials.iter().filter_map(|t| t.outcome.observation()).collect(),
             Self::Paid(trial) => vec![&trial.observation],

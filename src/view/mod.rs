@@ -4,6 +4,7 @@ pub mod audit;
 pub mod bisection;
 pub mod costs;
 pub mod difference;
+mod ledger;
 pub mod verification;
 
 /// A command line that can be pasted into a shell.

@@ -61,7 +61,7 @@ struct Failed {
 struct Tested {
     says: String,
     standing: Standing,
-    against: Vec<Mismatch>,
+    instead: Vec<String>,
 }
 
 impl Judged {
@@ -79,7 +79,11 @@ impl Judged {
         });
         let claims = scenario.about.claims.iter().map(|claim| {
             let (standing, against) = judge::standing(claim, observation);
-            Tested { says: claim.says.clone(), standing, against }
+            Tested {
+                says: claim.says.clone(),
+                standing,
+                instead: against.iter().map(|mismatch| mismatch.in_words(&scenario.about.glossary)).collect(),
+            }
         });
         Self {
             scenario: scenario.about.name.clone(),
@@ -151,8 +155,8 @@ impl Verification {
         document.section(
             "Published claims",
             shown.map(|(scenario, claim)| {
-                let instead = claim.against.first().map(|mismatch| format!("; {mismatch}")).unwrap_or_default();
-                format!("{}: \"{}\" ({scenario}{instead})", word(&claim.standing), claim.says)
+                let instead = claim.instead.first().map(|seen| format!(" Here {seen}")).unwrap_or_default();
+                format!("{}: \"{}\"{instead} [{scenario}]", word(&claim.standing), claim.says)
             }),
         );
         document

@@ -2,6 +2,13 @@
 
 mod live;
 mod live_safety;
+mod bisect;
+mod faults;
+mod measure;
+mod releases;
+mod report;
+mod scenarios;
 mod support;
 mod test_api;
 mod transcripts;
+mod verify;

@@ -42,6 +42,27 @@ impl Bench {
         path
     }
 
+    /// An executable shell script.
+    pub fn script(&self, relative: &str, body: &str) -> PathBuf {
+        // Written by another process: a file that this one has open while a test forks cannot be run.
+        let source = self.write(&format!("{relative}.source"), format!("#!/bin/sh\n{body}\n"));
+        assert!(Command::new("install").arg(source).arg(self.path(relative)).status().unwrap().success());
+        self.path(relative)
+    }
+
+    /// The real CLI's program, from the shared cache.
+    pub fn program(&self, version: &str) -> PathBuf {
+        self.run(&["releases", "fetch", version]).exits(0);
+        cache().join("releases").join(version).join("package/claude")
+    }
+
+    /// The files under a folder of the bench, relative to it.
+    pub fn files(&self, relative: &str) -> Vec<String> {
+        let folder = self.path(relative);
+        let entries = walkdir::WalkDir::new(&folder).min_depth(1).sort_by_file_name().into_iter().flatten();
+        entries.map(|entry| entry.path().strip_prefix(&folder).unwrap().display().to_string()).collect()
+    }
+
     /// The binary, started in the bench's folder. Only npm's configuration is taken from the real HOME.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ctxrig"));
@@ -55,6 +76,8 @@ impl Bench {
             command.env("NPM_CONFIG_USERCONFIG", home.join(".npmrc"));
         }
         command.env("HOME", self.path("home")).env("TMPDIR", self.path("tmp")).env("CTXRIG_CACHE", cache());
+        // Tests run side by side, and must not evict each other's releases.
+        command.env("CTXRIG_CACHE_GB", "100");
         command
     }
 

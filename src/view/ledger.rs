@@ -1,14 +1,19 @@
 //! The ledger for people and for spreadsheets.
 
-use super::replay::RECORDS_LAUNCH;
-use super::summary::{FirstRequests, Ledger, SentTwice, SourceCost};
+use crate::ledger::summary::{FirstRequests, Ledger, SentTwice, SourceCost};
+use crate::observe::{NOT_RECORDED, RECORDS_LAUNCH_MEMORY};
+use crate::report::svg::{Chart, Plot};
 use crate::report::{Document, Render, Table, Tone, plural, thousands};
 
 /// The longest table or list that people are shown.
 const SHOWN: usize = 30;
-const NOT_RECORDED: &str = "not recorded";
+const CHARTED: usize = 12;
 
 impl Render for Ledger {
+    fn title(&self) -> String {
+        "What memory cost in recorded sessions".to_owned()
+    }
+
     fn document(&self) -> Document {
         let mut page = Document::default();
         if self.totals.requests == 0 {
@@ -18,6 +23,7 @@ impl Render for Ledger {
             });
         } else {
             self.draw_totals(&mut page);
+            self.draw_chart(&mut page);
             self.draw_sources(&mut page);
             self.draw_first_requests(&mut page);
             self.draw_findings(&mut page);
@@ -142,11 +148,20 @@ impl Ledger {
         page.toned(Tone::Quiet, format!("{read}; CLI {versions}; {models}; prices of {}.", self.prices.date));
     }
 
+    fn draw_chart(&self, page: &mut Document) {
+        let bars: Vec<_> =
+            self.sources.iter().take(CHARTED).map(|one| (one.name.clone(), Some(one.input_tokens as f64))).collect();
+        if !bars.is_empty() {
+            let notes = vec![format!("Tokens a load, times the requests it stayed for; {}.", self.basis.sources)];
+            page.chart(Chart { title: "Where the input tokens went".to_owned(), notes, plot: Plot::Bars(bars) });
+        }
+    }
+
     fn draw_sources(&self, page: &mut Document) {
         page.heading(format!("What memory cost ({})", self.basis.sources));
         if let unrecorded @ 1.. = self.launch_memory_not_recorded_sessions {
             page.paragraph(format!(
-                "Launch memory is {NOT_RECORDED} in {} of {}: releases before {RECORDS_LAUNCH} leave it out of the \
+                "Launch memory is {NOT_RECORDED} in {} of {}: releases before {RECORDS_LAUNCH_MEMORY} leave it out of the \
                  transcript. What it cost there is in the totals, and not in this split.",
                 whole(unrecorded as u64),
                 plural(self.sessions, "session"),
@@ -257,9 +272,5 @@ fn percent(share: Option<f64>) -> String {
 }
 
 fn dollars(usd: Option<f64>) -> String {
-    match usd {
-        Some(usd) if usd > 0.0 && usd < 0.005 => "<$0.01".into(),
-        Some(usd) => format!("${usd:.2}"),
-        None => "no price".into(),
-    }
+    usd.map_or("no price".into(), crate::report::dollars)
 }

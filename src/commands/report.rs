@@ -1,0 +1,119 @@
+use std::cell::LazyCell;
+use std::path::{Component, Path, PathBuf};
+
+use super::options::Pricing;
+use crate::error::{Blame, Error, Exit, Result};
+use crate::history::History;
+use crate::report::{markdown, plural, svg};
+use crate::site::{Site, blocks};
+use crate::store::{Results, write_whole};
+use crate::{interrupt, progress};
+
+const EXAMPLES: &str = "Examples:
+  ctxrig report results --out site
+  ctxrig report results --update README.md
+  ctxrig report --update README.md --baseline .ctxrig-baseline.json --check";
+
+/// Make a site and tables from stored results
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("job").required(true).multiple(true))]
+pub struct Args {
+    /// A folder of stored results, or one file
+    #[arg(default_value = "results")]
+    results: PathBuf,
+    /// Write the site here; its entry page is index.html
+    #[arg(long, value_name = "DIR", group = "job")]
+    out: Option<PathBuf>,
+    /// Refresh the marked blocks of this Markdown file. May be repeated
+    #[arg(long, value_name = "FILE", group = "job")]
+    update: Vec<PathBuf>,
+    /// Change no Markdown file; exit 1 if a block is stale
+    #[arg(long, requires = "update")]
+    check: bool,
+    /// The audit baseline for `audit` blocks
+    #[arg(long, value_name = "FILE", requires = "update")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pricing: Pricing,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    // A file with only an audit's block needs no results.
+    let site = LazyCell::new(|| load(&args));
+    let site = || site.as_ref().map_err(Clone::clone);
+    if let Some(out) = &args.out {
+        write_site(site()?, &args.results, out)?;
+    }
+    let mut stale = Vec::new();
+    for file in &args.update {
+        stale.extend(refresh(file, &args, &site)?);
+    }
+    for (place, path, text) in &stale {
+        progress::note(format_args!("{place}: {}", if args.check { "stale" } else { "refreshed" }));
+        if !args.check {
+            write_whole(path, text)?;
+        }
+    }
+    Ok(if args.check && !stale.is_empty() { Exit::Finding } else { Exit::Holds })
+}
+
+fn load(args: &Args) -> Result<Site> {
+    let history = History::comparable(Results::read(&args.results)?);
+    if history.releases().is_empty() {
+        return Err(Error::Usage(format!("{} has no results; save some with --out", args.results.display())));
+    }
+    Ok(Site::new(&history, args.pricing.models()?, args.pricing.turns))
+}
+
+fn write_site(site: &Site, results: &Path, out: &Path) -> Result<()> {
+    if out.canonicalize().is_ok_and(|out| results.canonicalize().is_ok_and(|results| results == out)) {
+        return Err(Error::Usage("--out cannot be the folder of results".into()));
+    }
+    let files = site.files();
+    for (relative, text) in &files {
+        interrupt::check()?;
+        let path = out.join(relative);
+        let written = std::fs::create_dir_all(path.parent().unwrap_or(out)).and_then(|()| std::fs::write(&path, text));
+        written.or_rig(format_args!("cannot write {}", path.display()))?;
+    }
+    progress::note(format_args!("Wrote {}; open {}", plural(files.len(), "file"), out.join("index.html").display()));
+    Ok(())
+}
+
+/// What is out of date: where, the file, and what it should hold.
+fn refresh<'s>(
+    file: &Path,
+    args: &Args,
+    site: &impl Fn() -> Result<&'s Site>,
+) -> Result<Vec<(String, PathBuf, String)>> {
+    let origin = file.display().to_string();
+    let text = std::fs::read_to_string(file).or_usage(format_args!("cannot read {origin}"))?;
+    let mut stale = Vec::new();
+    let refreshed = blocks::refresh(&origin, &text, |words| {
+        match words {
+            ["chart", name, image] => {
+                let is_below = Path::new(image).components().all(|part| matches!(part, Component::Normal(_)));
+                if !is_below || !image.ends_with(".svg") {
+                    return Err(Error::Usage("a chart's file is an .svg at or below this file's folder".into()));
+                }
+                let (chart, path) = (site()?.chart(name)?, file.with_file_name(image));
+                let drawn = svg::file(chart);
+                if !std::fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(drawn.lines())) {
+                    stale.push((path.display().to_string(), path, drawn));
+                }
+                Ok(format!("![{}]({image})\n", markdown::escape(&chart.title)))
+            }
+            _ => Ok(markdown::draw(&site()?.block(words)?)),
+        }
+        // Blank lines keep a table from running into the markers.
+        .map(|content| format!("\n{content}\n"))
+    })?;
+    if refreshed.blocks == 0 {
+        return Err(Error::Usage(format!("{origin} has no block such as `<!-- ctxrig:costs -->`")));
+    }
+    if !refreshed.stale.is_empty() {
+        let places: Vec<String> = refreshed.stale.iter().map(|line| format!("{origin}:{line}")).collect();
+        stale.push((places.join(", "), file.to_owned(), refreshed.text));
+    }
+    Ok(stale)
+}

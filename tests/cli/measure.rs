@@ -1,0 +1,124 @@
+use serde_json::{Value, json};
+
+use crate::support::{Bench, MIDDLE, NEW, OLD};
+
+pub const ONE_FILE: &str = "[files]\n\"repo/CLAUDE.md\" = { probe = \"root\" }\n";
+
+fn row<'a>(table: &'a Value, probe: &str, variant: Option<&str>) -> &'a Value {
+    table["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["probe"] == probe && row["variant"] == json!(variant))
+        .unwrap()
+}
+
+fn six_locations(release: &str, runs: u64) {
+    let bench = Bench::new();
+    let table =
+        bench.run(&["measure", "--cli", release, "--runs", &runs.to_string(), "--format", "json"]).exits(0).json();
+    assert_eq!((&table["schema"], &table["cli"], &table["basis"]), (&json!(1), &json!(release), &json!("estimated")));
+    assert_eq!(table["trials"], json!({"kept": 10 * runs, "warmup": 1, "rejected": 0}));
+    assert_eq!(table["disagreements"], json!([]));
+    let launch = [("parent", None), ("cwd", None), ("local", None), ("add-dir", Some("opt-in"))];
+    let costs = launch.map(|(probe, variant)| {
+        let row = row(&table, probe, variant);
+        assert_eq!((&row["arrives"], &row["first_request"]["n"]), (&json!("launch"), &json!(runs)));
+        assert_eq!((&row["first_request"]["sd"], &row["first_request"]["interval"]), (&json!(0.0), &Value::Null));
+        row["first_request"]["mean"].as_f64().unwrap()
+    });
+    assert!(costs.iter().all(|cost| (1440.0..=1760.0).contains(cost)), "{costs:?}");
+    for (probe, step) in [("subdir", "read-subdir"), ("nested-subdir", "read-nested"), ("add-dir", "never")] {
+        let row = row(&table, probe, None);
+        assert_eq!((&row["arrives"], &row["first_request"]["mean"]), (&json!(step), &json!(0.0)));
+        assert_eq!(
+            row["on_arrival"]["mean"].as_f64().is_some_and(|cost| (1400.0..1700.0).contains(&cost)),
+            step != "never"
+        );
+    }
+    let (together, preamble) = (table["together"]["mean"].as_f64().unwrap(), table["preamble"].as_f64().unwrap());
+    assert!(preamble > 0.0 && together == costs[..3].iter().sum::<f64>() - 2.0 * preamble);
+    assert_eq!((bench.files("tmp"), bench.files("home")), (vec![], vec![]));
+}
+
+#[test]
+fn six_locations_on_a_release_without_the_launch_record() {
+    six_locations(OLD, 1);
+}
+
+#[test]
+fn six_locations_on_the_published_release() {
+    six_locations(MIDDLE, 3);
+}
+
+#[test]
+fn six_locations_on_a_new_release() {
+    six_locations(NEW, 3);
+}
+
+#[test]
+fn the_tier_table_has_every_mechanism() {
+    let args = ["measure", "all-locations", "--cli", NEW, "--runs", "1", "--warmup", "0", "--format", "json"];
+    let table = Bench::new().run(&args).exits(0).json();
+    assert_eq!(table["rows"].as_array().unwrap().len() + table["gaps"].as_array().unwrap().len(), 13);
+    let tier = |probe, variant| {
+        ["arrives", "survives_compaction", "subagents"].map(|key| row(&table, probe, variant)[key].clone())
+    };
+    assert_eq!(tier("root", None), ["launch", "yes", "at-start"]);
+    assert_eq!(tier("nested", None), ["read", "while-recent", "on-demand"]);
+    assert_eq!(tier("skill-body", None), ["invoke", "yes", "on-demand"]);
+    assert_eq!(tier("doc", None), ["open", "no", "on-demand"]);
+    assert_eq!(tier("hook-context", Some("hook-context")), ["launch", "yes", "no"]);
+}
+
+#[test]
+fn the_host_changes_no_figure() {
+    let bench = Bench::new();
+    bench.write("one.toml", format!("git = [{{ path = \"repo\" }}]\n{ONE_FILE}"));
+    let args = ["measure", "one.toml", "--cli", NEW, "--runs", "1", "--warmup", "0", "--format", "csv"];
+    let clean = bench.run(&args).exits(0).stdout;
+
+    for memory in ["above/CLAUDE.md", "above/.claude/rules/a.md", "above/tmp/AGENTS.md", "home/.claude/CLAUDE.md"] {
+        bench.write(memory, "Words that would cost tokens.\n");
+    }
+    bench.write("above/.claude/skills/a/SKILL.md", "---\ndescription: A skill of the host.\n---\n");
+    bench.write("a folder/with [brackets]/keep", "");
+    bench.write("a/much/longer/path/than/the/others/keep", "");
+    std::os::unix::fs::symlink(bench.path("a/much/longer/path/than/the/others"), bench.path("link")).unwrap();
+    let home = bench.files("home");
+    for temp in ["above/tmp", "a folder/with [brackets]", "link"] {
+        let env: [(&str, &dyn AsRef<std::ffi::OsStr>); 5] = [
+            ("TMPDIR", &bench.path(temp)),
+            ("CLAUDE_CONFIG_DIR", &bench.path("home/.claude")),
+            ("CLAUDE_CODE_SIMPLE", &"1"),
+            ("ANTHROPIC_MODEL", &"haiku"),
+            ("NO_COLOR", &"1"),
+        ];
+        assert_eq!(bench.run_with(&args, &env).exits(0).stdout, clean, "in {temp}");
+    }
+    assert_eq!(bench.files("home"), home);
+}
+
+#[test]
+fn raw_trials_are_stored_without_text_and_with_warm_ups_flagged() {
+    let bench = Bench::new();
+    bench.write("one.toml", ONE_FILE);
+    let ran = bench.run(&["measure", "one.toml", "--cli", NEW, "--runs", "2", "--out", "out", "--format", "md"]);
+    ran.exits(0).says("| root | at launch |");
+    let stored = bench.files("out").into_iter().find(|file| file.contains("measure-")).unwrap();
+    let text = std::fs::read_to_string(bench.path("out").join(stored)).unwrap();
+    assert!(!text.contains("filler") && !text.contains("/tmp"), "{text}");
+    let stored: Value = serde_json::from_str(&text).unwrap();
+    let warmups: Vec<&Value> = stored["trials"].as_array().unwrap().iter().map(|trial| &trial["warmup"]).collect();
+    assert_eq!((&stored["schema"], json!(warmups)), (&json!(1), json!([true, false, false, false, false])));
+}
+
+#[test]
+fn installed_is_the_claude_on_the_path() {
+    let bench = Bench::new();
+    bench.write("one.toml", ONE_FILE);
+    let args = ["measure", "one.toml", "--cli", "installed", "--runs", "1", "--warmup", "0"];
+    bench.run_with(&args, &[("PATH", &bench.path("tmp"))]).exits(2).says("no `claude` on the PATH");
+    let program = bench.program(NEW);
+    bench.run_with(&args, &[("PATH", &program.parent().unwrap())]).exits(0).says(&format!("Claude Code {NEW}"));
+}

@@ -1,0 +1,85 @@
+use std::fs::read_to_string;
+
+use crate::support::{Bench, NEW};
+
+const RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results");
+const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-1");
+
+#[test]
+fn the_committed_history_has_the_known_boundaries_and_no_interval() {
+    let bench = Bench::new();
+    bench.run_with(&["report", RESULTS, "--out", "site"], &[("PATH", &"")]).exits(0);
+    let changes = read_to_string(bench.path("site/changes.csv")).unwrap();
+    for known in [
+        "rules-without-paths,rule,arrival,2.0.62,2.0.64",
+        "add-dir-opt-in,added,arrival,2.1.19,2.1.20",
+        "nested-on-read,nested,arrival,2.1.68,2.1.69",
+        "html-comments,block,arrival,2.1.71,2.1.72",
+        "agents-md,agents,arrival,2.1.280,2.1.281",
+    ] {
+        assert!(changes.contains(known), "{known}");
+    }
+    let history = read_to_string(bench.path("site/history.html")).unwrap();
+    assert!(history.contains(": measured") && history.contains(": inferred") && !history.contains("<script"));
+}
+
+#[test]
+fn results_of_every_released_format_open_whole() {
+    let bench = Bench::new();
+    bench.run(&["report", FORMAT_1, "--out", "site"]).exits(0);
+    let file = |name: &str| read_to_string(bench.path("site").join(name)).unwrap();
+    assert!(file("changes.csv").contains("html-comments,block,arrival,2.1.71,2.1.72"));
+    assert!(file("costs.csv").contains("six-locations,2.1.273,claude-opus-5,estimated,cwd,,launch,1,1608,"));
+    assert!(file("claims.csv").contains("refuted,2.1.72,html-comments"));
+}
+
+#[test]
+fn one_release_gets_a_chart_and_users_text_stays_text() {
+    let bench = Bench::new();
+    let title = r#"title = "<script>alert(1)</script> | \u001b[31m [a](b)""#;
+    let files = "[files]\n\"repo/CLAUDE.md\" = { probe = \"-a\" }\n";
+    bench.write("=x<b>.toml", format!("{title}\nsource = \"javascript:alert(1)\"\n{files}"));
+    let verified = bench.run(&["verify", "./=x<b>.toml", "--cli", NEW, "--out", "out"]).exits(0);
+    assert!(!verified.stdout.contains('\x1b'));
+    bench.run(&["measure", "./=x<b>.toml", "--cli", NEW, "--runs", "1", "--out", "out"]).exits(0);
+    for _ in 0..2 {
+        bench.run(&["report", "out", "--out", "out/site"]).exits(0);
+    }
+    let file = |name: &str| read_to_string(bench.path("out/site").join(name)).unwrap();
+    for page in ["index.html", "history.html", "scenarios/-x-b-.html"].map(file) {
+        assert!(!page.contains("<script") && !page.contains("href=\"javascript") && !page.contains('\x1b'), "{page}");
+    }
+    assert!(file("index.html").contains("&lt;script&gt;") && file("charts/costs.svg").contains("-a, at launch"));
+    assert!(file("report.md").contains(r"\<script\>alert(1)\</script\> \|"));
+    assert!(file("costs.csv").contains("\n'=x<b>,2.1.358,") && file("costs.csv").contains(",'-a,"));
+}
+
+#[test]
+fn a_damaged_or_newer_result_is_named() {
+    let bench = Bench::new();
+    for (content, cause) in [("{\"schema\": 1, \"kind\": \"ver", "is damaged"), ("{\"schema\": 2}", "has format 2")] {
+        bench.write("results/2.1.1/bad.json", content);
+        bench.run(&["report", "--out", "site"]).exits(2).says(&format!("bad.json {cause}"));
+    }
+    assert!(!bench.path("site").exists());
+}
+
+#[test]
+fn marked_blocks_are_checked_and_refreshed_and_the_rest_is_untouched() {
+    let bench = Bench::new();
+    let example = "\u{feff}Before\r\n```\r\n<!-- ctxrig:example -->\r\n```\r\n<!-- ctxrig:costs -->\r\n";
+    let file = bench.write("a.md", format!("{example}1,234\r\n<!-- /ctxrig -->\r\nAfter"));
+    let (update, check) =
+        (["report", FORMAT_1, "--update", "a.md"], ["report", FORMAT_1, "--update", "a.md", "--check"]);
+    bench.run(&check).exits(1).says("a.md:5: stale");
+    bench.run(&update).exits(0);
+    bench.run(&check).exits(0);
+    let text = read_to_string(file).unwrap();
+    assert!(
+        text.starts_with(example) && text.ends_with("-->\r\nAfter") && text.contains("| cwd | at launch | 1,608 |")
+    );
+
+    let unclosed = bench.write("a.md", "<!-- ctxrig:costs -->\nMy own words\n");
+    bench.run(&update).exits(2).says("a.md:1: this block has no");
+    assert!(read_to_string(unclosed).unwrap().contains("My own words"));
+}
