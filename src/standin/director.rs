@@ -12,7 +12,7 @@ use crate::evidence::request::{Kind, Place, Request};
 use crate::probe;
 use crate::runner::Failure;
 use crate::sandbox::Sandbox;
-use crate::scenario::{Action, Call, Step};
+use crate::scenario::{Action, Call, LAUNCH, Step};
 
 pub struct Director {
     sandbox: Arc<Sandbox>,
@@ -97,7 +97,8 @@ impl Director {
         self.failure()?;
         self.conversations.pop().map_or(Ok(()), |unfinished| {
             let step = unfinished.awaited.step;
-            Err(Failure::Deviated(format!("step `{step}` never ran: no request came for it (the CLI said {said:?})")))
+            let failure = if step == LAUNCH { Failure::Broken } else { Failure::Deviated };
+            Err(failure(format!("step `{step}` never ran: no request came for it (the CLI said {said:?})")))
         })
     }
 

@@ -132,12 +132,9 @@ fn a_full_disk_is_an_error_and_not_a_measurement() {
     // A limit on a file's size fails writes as a full disk does, and needs no privilege.
     bench.program(NEW);
     bench.write("one.toml", ONE_FILE);
-    let rig = bench.command(&[]);
     for (blocks, code, cause) in [(1, 4, "cannot write"), (20, 3, "inconclusive")] {
-        let mut limited = std::process::Command::new("sh");
-        limited.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" measure one.toml --cli {NEW}")]);
-        limited.arg(rig.get_program()).current_dir(bench.path("")).env_clear();
-        limited.envs(rig.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let mut limited = bench.around("sh");
+        limited.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$CTXRIG\" measure one.toml --cli {NEW}")]);
         assert_eq!(Ran::of(&mut limited).exits(code).says(cause).stdout, "");
         assert_eq!(bench.files("tmp"), [""; 0]);
     }

@@ -7,6 +7,8 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
+const BINARY: &str = env!("CARGO_BIN_EXE_ctxrig");
+
 pub const OLD: &str = "2.1.212";
 pub const MIDDLE: &str = "2.1.273";
 pub const NEW: &str = "2.1.358";
@@ -65,8 +67,15 @@ impl Bench {
 
     /// The binary, started in the bench's folder. Only npm's configuration is taken from the real HOME.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ctxrig"));
-        command.args(args).current_dir(self.folder.path());
+        let mut command = self.around(BINARY);
+        command.args(args);
+        command
+    }
+
+    /// Another program in the same conditions, which finds the binary in `CTXRIG`.
+    pub fn around(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env("CTXRIG", BINARY).current_dir(self.folder.path());
         for (name, _) in std::env::vars_os() {
             if ["ANTHROPIC_", "CLAUDE", "CTXRIG_", "XDG_"].iter().any(|p| name.to_string_lossy().starts_with(p)) {
                 command.env_remove(name);
