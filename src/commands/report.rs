@@ -2,9 +2,10 @@ use std::cell::LazyCell;
 use std::path::{Component, Path, PathBuf};
 
 use super::options::Pricing;
+use crate::audit::Baseline;
 use crate::error::{Blame, Error, Exit, Result};
 use crate::history::History;
-use crate::report::{markdown, plural, svg};
+use crate::report::{Document, markdown, plural, svg};
 use crate::site::{Site, blocks};
 use crate::store::{Results, write_whole};
 use crate::{interrupt, progress};
@@ -91,6 +92,14 @@ fn refresh<'s>(
     let mut stale = Vec::new();
     let refreshed = blocks::refresh(&origin, &text, |words| {
         match words {
+            ["audit"] => {
+                let path = args.baseline.as_ref().ok_or(Error::Usage("an `audit` block needs --baseline".into()))?;
+                let baseline = Baseline::read(path)?;
+                let mut document = Document::from(baseline.table());
+                document
+                    .paragraph(format!("Claude Code {}, {}, tokens {}.", baseline.cli, baseline.model, baseline.basis));
+                Ok(markdown::draw(&document))
+            }
             ["chart", name, image] => {
                 let is_below = Path::new(image).components().all(|part| matches!(part, Component::Normal(_)));
                 if !is_below || !image.ends_with(".svg") {

@@ -134,7 +134,8 @@ fn a_full_disk_is_an_error_and_not_a_measurement() {
     bench.write("one.toml", ONE_FILE);
     for (blocks, code, cause) in [(1, 4, "cannot write"), (20, 3, "inconclusive")] {
         let mut limited = bench.around("sh");
-        limited.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$CTXRIG\" measure one.toml --cli {NEW}")]);
+        limited
+            .args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$CTXRIG\" measure one.toml --cli {NEW}")]);
         assert_eq!(Ran::of(&mut limited).exits(code).says(cause).stdout, "");
         assert_eq!(bench.files("tmp"), [""; 0]);
     }
