@@ -57,7 +57,7 @@ fn is_zero(tokens: &u64) -> bool {
 }
 
 impl Baseline {
-    /// Without what is unmeasured, which differs from one checkout to the next.
+    /// Without what is unmeasured, such as folders of dependencies, which differ from one checkout to the next.
     pub fn of(audit: &Audit) -> Self {
         let lines = audit.files.iter().map(|entry| {
             let super::Entry { kind, loads, tokens, listing_tokens, .. } = *entry;

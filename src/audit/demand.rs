@@ -47,6 +47,7 @@ impl Demand {
                     }
                 }
             }
+            chosen.extend(survey.triggers.sample.iter().filter(|class| !demand.read.contains(&class.file)));
             chosen.sort_by_key(|class| &class.file);
             chosen.dedup_by_key(|class| &class.file);
             demand.read_all(survey, chosen).await?;

@@ -153,7 +153,9 @@ impl Doctor<'_> {
         let idle = globs.iter().filter(|glob| !glob.starts_with('!') && !triggers.matches_a_file(index, glob));
         // Only the files under the repository's path were listed.
         let idle: Vec<&String> = idle.filter(|_| one.path.starts_with(&lab.site.repo)).collect();
-        if let Some(first) = idle.first().filter(|_| matches!(one.kind, Kind::Rule | Kind::Skill)) {
+        // A rule that loaded though nothing seemed to match was read otherwise by the CLI.
+        let refuted = one.kind == Kind::Rule && !never && triggers.of(index).next().is_none();
+        if let Some(first) = idle.first().filter(|_| matches!(one.kind, Kind::Rule | Kind::Skill) && !refuted) {
             let list = idle.iter().map(|glob| format!("`{glob}`")).collect::<Vec<_>>().join(", ");
             let message = format!("no file matches {list}{}", if never { ", so it never loads" } else { "" });
             self.note("glob-matches-nothing", one, one.text.find(*first).unwrap_or(0), message, None);

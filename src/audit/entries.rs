@@ -102,6 +102,7 @@ impl Entries {
             (row.candidate, row.sent) = (candidate, copies[0].body.clone());
             row.entry.tokens = Some(copies.iter().map(|copy: &Delivered| copy.tokens).sum());
             row.entry.copies = (copies.len() + again) as u32;
+            row.entry.note = survey.inventory.at(path).and_then(|one| Some(one.refusal?.reason().to_owned()));
             row.entry.cut = row.entry.kind == Kind::AutoMemory && row.sent.contains(CUT_WARNING);
             row.entry.trigger = one.filter(|_| loads == Loads::OnDemand).and_then(|one| trigger(site, one));
         }
@@ -145,9 +146,14 @@ impl Entries {
             .filter_map(|(index, row)| Some((row.entry.loads, row.candidate?, index)))
             .collect();
         importers.sort();
-        for (_, candidate, importer) in importers {
+        // Then the mentions that did not look like imports, for what loaded all the same.
+        for (plain, &(_, candidate, importer)) in
+            [true, false].iter().flat_map(|plain| std::iter::repeat(*plain).zip(&importers))
+        {
             let Entry { path, trigger, .. } = self.rows[importer].entry.clone();
-            for target in candidates[candidate].followed().filter_map(|(_, target)| survey.inventory.at(target)) {
+            let imports = candidates[candidate].imports.iter().filter(|import| import.mention.plain == plain);
+            let targets = imports.filter_map(|import| survey.inventory.at(import.target.as_ref()?));
+            for target in targets.filter(|target| plain || target.kind == Kind::Import) {
                 let row = self.by_real.get(&target.real).filter(|&&row| row != importer);
                 if let Some(entry) = row.map(|&row| &mut self.rows[row].entry).filter(|one| one.imported_by.is_none()) {
                     entry.imported_by = Some(path.clone());

@@ -133,18 +133,20 @@ impl Inventory {
         let mut folders = vec![parent(&importer.real).to_owned(), parent(&importer.path).to_owned()];
         folders.dedup();
         let (mut imports, mut copied) = (Vec::new(), 0);
-        for mention in markdown::mentions(&importer.text) {
+        for mut mention in markdown::mentions(&importer.text) {
             let places = |reading| folders.iter().map(move |folder| site.resolve(folder, reading));
             // What is out of bounds is not even looked at.
             let leaves = |path: &PathBuf| !site.reaches(path);
             let is_there = |path: &PathBuf| if leaves(path) { mention.names_a_file() } else { path.is_file() };
             let targets: Vec<PathBuf> = mention.readings().flat_map(places).filter(is_there).collect();
             let target = targets.first().cloned();
-            let exact = target.as_ref().is_some_and(|target| places(&mention.path).any(|place| place == *target));
+            let read = mention.readings().find(|reading| places(reading).any(|place| Some(place) == target));
+            let trimmed = read.map_or(0, |reading| mention.path.len() - reading.len());
             for path in targets.into_iter().filter(|path| !leaves(path) || Some(path) == target.as_ref()) {
                 copied += self.add(site, path, Kind::Import, base.clone(), String::new(), hops);
             }
-            imports.push(Import { mention, target, exact });
+            mention.span.end -= trimmed;
+            imports.push(Import { mention, target, exact: trimmed == 0 });
         }
         self.candidates[index].imports = imports;
         copied
@@ -173,7 +175,7 @@ impl Inventory {
 impl Candidate {
     /// The imports that look as if the CLI would follow them.
     pub fn followed(&self) -> impl Iterator<Item = (&Mention, &PathBuf)> {
-        let plain = self.imports.iter().filter(|import| import.mention.plain && import.exact);
+        let plain = self.imports.iter().filter(|import| import.mention.plain);
         plain.filter_map(|import| Some((&import.mention, import.target.as_ref()?)))
     }
 

@@ -63,11 +63,15 @@ impl<'a> Lab<'a> {
         let mut plan = Plan { cwd, steps, allowed_tools: TOOLS.map(Into::into).into(), ..Plan::default() };
         plan.env.extend(ENVIRONMENT.map(|(name, value)| (name.into(), value.into())));
         plan.settings.insert("disableSkillShellExecution".into(), json!(true));
+        // Seen from a worktree inside the main checkout, the CLI leaves out that checkout's memory.
+        let main = site.main_checkout();
+        let main = site.inside(&main).filter(|_| site.top != main && site.top.starts_with(&main));
+        let project = main.as_ref().unwrap_or(&top);
         let auto_memory = settings::default_auto_memory(site);
         for (real, content) in &replica.0 {
             let path = match auto_memory.as_ref().and_then(|folder| real.strip_prefix(folder).ok()) {
                 Some(rest) => (site.config.as_ref().and_then(|config| site.inside(config)))
-                    .map(|config| format!("{config}/projects/{{slug:{top}}}/memory/{}", rest.display())),
+                    .map(|config| format!("{config}/projects/{{slug:{project}}}/memory/{}", rest.display())),
                 None => site.inside(real),
             };
             plan.files.extend(path.map(|path| File { path, content: content.clone(), age: None }));
@@ -77,10 +81,18 @@ impl<'a> Lab<'a> {
             plan.env.extend(site.rooted(home).map(|home| ("HOME".into(), home)));
             plan.env.extend(site.rooted(config).filter(|_| moved).map(|config| ("CLAUDE_CONFIG_DIR".into(), config)));
             let state = settings::user_state(site).and_then(|path| site.inside(&path)).filter(|_| self.approved);
-            let approval = json!({"projects": {format!("{{root}}/{top}"): {settings::APPROVAL: true}}}).to_string();
+            let approval = json!({"projects": {format!("{{root}}/{project}"): {settings::APPROVAL: true}}}).to_string();
             plan.files.extend(state.map(|path| File { path, content: Content::Text(approval.into()), age: None }));
         }
-        if site.in_git {
+        if let Some(main) = main {
+            // With nothing committed, the worktree starts empty.
+            plan.files.push(File {
+                path: format!("{main}/.gitignore"),
+                content: Content::Text("*\n".into()),
+                age: None,
+            });
+            plan.git.push(Repository { path: main, worktrees: vec![top] });
+        } else if site.in_git {
             plan.git.push(Repository { path: top, worktrees: Vec::new() });
         }
         plan

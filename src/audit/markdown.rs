@@ -78,7 +78,7 @@ pub fn body(text: &str) -> &str {
 
 /// An `@` and what follows it.
 pub struct Mention {
-    /// Of the path, without the `@`.
+    /// Of the path, without the `@`. [`Self::readings`] may narrow it.
     pub span: Range<usize>,
     pub path: String,
     /// Whether it stands where the CLI is documented to look: after a space, outside code and comments.

@@ -13,8 +13,7 @@ pub const LEAVES: &str = "it leads out of the repository; --with-user follows it
 const LARGEST_FILE: u64 = 16 << 20;
 
 /// Names that would configure git or the CLI in the copy, or that hold credentials.
-const NEVER_COPIED: [&str; 6] =
-    [".git", ".gitattributes", ".claude-plugin", ".claude.json", ".credentials.json", ".mcp.json"];
+const NEVER_COPIED: [&str; 5] = [".git", ".gitattributes", ".claude-plugin", ".claude.json", ".credentials.json"];
 
 /// Files and links by their real paths.
 #[derive(Clone, Default)]
@@ -32,10 +31,9 @@ impl Replica {
     /// Copies the file at `path` and the links on the way to it. Gives its own path and its content.
     pub fn copy(&mut self, site: &Site, path: &Path) -> Result<(PathBuf, Arc<[u8]>), Refusal> {
         let real = self.link(site, path)?;
-        let settings = name(&real).starts_with("settings") && name(&real).ends_with(".json");
         let prose = real.extension().is_some_and(|end| ["md", "mdc", "markdown", "txt"].iter().any(|one| end == *one));
-        if settings && name(parent(&real)) == ".claude" {
-            return Err(Refusal::Other("settings are copied only in part"));
+        if is_settings(&real) {
+            return Err(Refusal::Other("settings are copied only in part, so it costs more than is shown"));
         } else if !prose && !real.starts_with(&site.top) {
             return Err(Refusal::Other("outside the repository, only Markdown and text files are copied"));
         }
@@ -86,6 +84,11 @@ impl Replica {
             self.write(path, "A file.\n");
         }
     }
+}
+
+pub fn is_settings(path: &Path) -> bool {
+    let named = ["settings.json", "settings.local.json"].iter().any(|one| one.eq_ignore_ascii_case(name(path)));
+    named && name(parent(path)).eq_ignore_ascii_case(".claude")
 }
 
 pub fn may_hold(site: &Site, path: &Path) -> bool {

@@ -7,12 +7,14 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rayon::prelude::*;
 
 use super::inventory::{Candidate, Inventory};
-use super::replica::may_hold;
+use super::replica::{is_settings, may_hold};
 use super::result::Kind;
 use super::site::{Site, name, parent};
 
 /// A Read of one of these is refused, or needs real content.
 const NOT_TEXT: &str = "png jpg jpeg gif webp ico pdf ipynb zip gz jar woff woff2 ttf mp3 mp4 wasm bin db sqlite";
+
+const SAMPLE: usize = 40;
 
 /// Stands for a file that would be made in a folder.
 pub const NEW_FILE: &str = "new-file.txt";
@@ -20,6 +22,8 @@ pub const NEW_FILE: &str = "new-file.txt";
 /// The repository's files, one for each set of candidates that a Read seems to load.
 pub struct Triggers {
     pub classes: Vec<Class>,
+    /// Files of all sorts, to read when a rule seems to match none, in case that guess is wrong.
+    pub sample: Vec<Class>,
     /// For each candidate, the classes that seem to load it, the handiest first.
     by_candidate: HashMap<usize, Vec<usize>>,
     /// The globs of each candidate that match some file.
@@ -69,7 +73,8 @@ impl Triggers {
         let mut ranked: Vec<_> = handiest.into_iter().collect();
         ranked.sort_by_key(|(_, file)| *file);
 
-        let mut triggers = Self { classes: Vec::new(), by_candidate: HashMap::new(), matched: HashSet::new() };
+        let mut triggers =
+            Self { classes: Vec::new(), sample: Vec::new(), by_candidate: HashMap::new(), matched: HashSet::new() };
         for ((nearest, hits), (_, file)) in ranked {
             let folders = nearest.into_iter().flat_map(Path::ancestors).filter_map(|folder| by_folder.get(folder));
             let mut loaded: BTreeSet<usize> = folders.flatten().copied().collect();
@@ -85,6 +90,12 @@ impl Triggers {
                 triggers.classes.push(Class { file: file.clone(), candidates: loaded.into_iter().collect() });
             }
         }
+        let unmatched = |(index, one): &(usize, &Candidate)| {
+            one.kind == Kind::Rule && triggers.of(*index).next().is_none() && !one.globs().is_empty()
+        };
+        if candidates().any(|candidate| unmatched(&candidate)) {
+            triggers.sample = sample(site, inventory);
+        }
         triggers
     }
 
@@ -95,6 +106,16 @@ impl Triggers {
     pub fn matches_a_file(&self, candidate: usize, glob: &str) -> bool {
         self.matched.contains(&(candidate, glob.to_owned()))
     }
+}
+
+/// Spread evenly over the folders and extensions.
+fn sample(site: &Site, inventory: &Inventory) -> Vec<Class> {
+    let mut seen = HashSet::new();
+    let files = inventory.listing.files.iter().filter(|file| seen.insert((parent(file), file.extension())));
+    let files: Vec<_> = files.collect();
+    let spread = files.iter().step_by(files.len().div_ceil(SAMPLE).max(1));
+    let readable = spread.filter(|file| awkwardness(site, inventory, file, false) < 3 && may_hold(site, file));
+    readable.map(|&file| Class { file: file.clone(), candidates: Vec::new() }).collect()
 }
 
 /// A file that one of `globs` matches, were they `one`'s.
@@ -115,10 +136,9 @@ pub fn first_match<'a>(
 /// The lower, the surer a Read of it is to go through and to hide nothing.
 fn awkwardness(site: &Site, inventory: &Inventory, file: &Path, made_up: bool) -> u8 {
     let extension = name(file).rsplit('.').next().unwrap_or_default();
-    let is_settings = name(file).starts_with("settings") && name(parent(file)) == ".claude";
     match () {
-        () if is_settings || !file.starts_with(&site.cwd) || name(file).contains(['{', '\n']) => 5,
-        () if name(file).starts_with(".git") || name(file) == ".mcp.json" || name(file).is_empty() => 5,
+        () if is_settings(file) || !file.starts_with(&site.cwd) || name(file).contains(['{', '\n']) => 5,
+        () if name(file).starts_with(".git") || name(file).is_empty() => 5,
         // The CLI does not send again what the model has just read.
         () if inventory.replica.0.contains_key(file) => 4,
         () if NOT_TEXT.split(' ').any(|other| other.eq_ignore_ascii_case(extension)) => 3,

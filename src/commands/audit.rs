@@ -7,7 +7,8 @@ use crate::error::{Blame, Error, Exit, Result};
 use crate::progress;
 use crate::release::Spec;
 use crate::store::write_whole;
-use crate::view::audit::{InFull, annotations, patch};
+use crate::view::audit::InFull;
+use crate::view::audit_findings::{annotations, patch};
 
 const EXAMPLES: &str = "Examples:
   ctxrig audit

@@ -1,10 +1,9 @@
 //! A repository's bill: on one screen, or in full.
 
-use std::path::Path;
-
 use serde::Serialize;
 
-use crate::audit::{Act, Answer, Audit, Baseline, Comparison, Entry, Finding, Line, Loads};
+use super::audit_findings::{diagnosis, patch, saving};
+use crate::audit::{Act, Answer, Audit, Baseline, Comparison, Entry, Finding, Kind, Line, Loads};
 use crate::judge::word;
 use crate::report::{Document, Render, Table, Tone, dollars, plural, thousands};
 use crate::tokens::Basis;
@@ -72,8 +71,9 @@ impl View<'_> {
         }
         document.section("Answers", audit.answers.iter().map(answer));
         self.findings(&mut document);
-        let gaps =
-            self.loading(Loads::Unmeasured).map(|one| format!("{}: {}", one.path, one.note.as_deref().unwrap_or("")));
+        let mut gaps: Vec<&Entry> = self.loading(Loads::Unmeasured).collect();
+        gaps.sort_by_key(|gap| gap.kind == Kind::Folder);
+        let gaps = gaps.iter().map(|gap| format!("{}: {}", gap.path, gap.note.as_deref().unwrap_or_default()));
         document.section("Not measured", self.first(GAPS, gaps.collect()));
         document.section("Broken trials", audit.failures.clone());
         document.toned(Tone::Quiet, caption(audit));
@@ -240,22 +240,6 @@ fn answer(answer: &Answer) -> String {
     }
 }
 
-fn diagnosis(finding: &Finding) -> String {
-    let fix = finding.fix.as_ref().map(|fix| match (fix.saves, fix.loads) {
-        (0, _) => format!(" Fix: {} (it then loads on demand).", fix.advice),
-        (_, Loads::Never) => {
-            format!(" Fix: {} ({}, but no Read was seen to load it).", fix.advice, saving(fix.saves, "s"))
-        }
-        _ => format!(" Fix: {} ({}).", fix.advice, saving(fix.saves, "s")),
-    });
-    format!("{}.{}", finding.message, fix.unwrap_or_default())
-}
-
-/// `ending` makes the verb agree.
-fn saving(tokens: i64, ending: &str) -> String {
-    format!("{}{ending} {} tokens at launch", if tokens < 0 { "add" } else { "save" }, thousands(tokens.abs()))
-}
-
 fn caption(audit: &Audit) -> String {
     let singly = if audit.basis == Basis::Estimated { "" } else { " (single files: estimated locally)" };
     let start = if audit.cwd == "." { String::new() } else { format!(", started in {}", audit.cwd) };
@@ -268,21 +252,6 @@ fn caption(audit: &Audit) -> String {
 
 fn figure(tokens: Option<u64>) -> String {
     tokens.map_or("-".to_owned(), |tokens| thousands(tokens as i64))
-}
-
-/// Every fix, for `git apply`.
-pub fn patch(audit: &Audit) -> String {
-    audit.findings.iter().filter_map(|finding| Some(finding.fix.as_ref()?.patch.as_str())).collect()
-}
-
-/// GitHub's workflow commands. `repo` is the repository's path from the workspace.
-pub fn annotations(audit: &Audit, repo: &Path) -> Vec<String> {
-    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    let warnings = audit.findings.iter().map(|finding| {
-        let file = data(&repo.join(&finding.path).to_string_lossy()).replace(':', "%3A").replace(',', "%2C");
-        format!("::warning file={file},line={},title={}::{}", finding.line, finding.code, data(&diagnosis(finding)))
-    });
-    audit.breaches.iter().map(|breach| format!("::error title=ctxrig::{}", data(breach))).chain(warnings).collect()
 }
 
 impl Baseline {

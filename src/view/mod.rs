@@ -1,6 +1,7 @@
 //! How each result reads. One file a result; `report` has the formats.
 
 pub mod audit;
+pub mod audit_findings;
 pub mod bisection;
 pub mod costs;
 pub mod difference;

@@ -9,6 +9,8 @@ mod readme;
 mod releases;
 mod report;
 mod scenarios;
+mod audit;
+mod audit_bounds;
 mod support;
 mod test_api;
 mod transcripts;
