@@ -13,10 +13,13 @@ use crate::scenario::{About, Glossary, Scenario, catalog};
 use crate::store::{Batch, Provenance, Results};
 use crate::tokens::Basis;
 
+/// The index of a batch, and of a run in it.
+type Place = (usize, usize);
+
 pub struct History {
     results: Results,
-    /// Where each scenario's runs are, by its name and hash: the batch and the run, oldest first.
-    runs: HashMap<(String, String), BTreeMap<Version, Vec<(usize, usize)>>>,
+    /// Where each scenario's runs are, by its name and hash, oldest first.
+    runs: HashMap<(String, String), BTreeMap<Version, Vec<Place>>>,
 }
 
 impl History {

@@ -74,13 +74,13 @@ impl Store {
     }
 
     pub fn save_paid(&self, key: &str, trial: PaidTrial) -> Result<()> {
-        self.save(&format!("paid/{key}.json"), &Stored::Paid(trial))
+        self.save(&format!("paid/{key}.json"), &Stored::Paid(Box::new(trial)))
     }
 
     pub fn paid(&self, key: &str) -> Result<Option<PaidTrial>> {
         let path = self.0.as_ref().map(|folder| folder.join(format!("paid/{key}.json"))).filter(|path| path.exists());
         Ok(path.map(|path| read(&path)).transpose()?.and_then(|stored| match stored {
-            Stored::Paid(trial) => Some(trial),
+            Stored::Paid(trial) => Some(*trial),
             _ => None,
         }))
     }

@@ -21,7 +21,7 @@ pub enum Stored {
     Scenario(About),
     Verify(Batch),
     Measure(Measurement),
-    Paid(PaidTrial),
+    Paid(Box<PaidTrial>),
     /// Every release of a range, so that a reader can tell neighbours from the ends of a gap.
     Releases {
         versions: Vec<Version>,

@@ -3,10 +3,8 @@ use serde_json::{Value, json};
 use crate::support::{Bench, MIDDLE, NEW, Ran};
 
 fn boundaries(report: &Value) -> Vec<[&str; 3]> {
-    let sides = |change| {
-        ["probe", "last_before", "first_after"].map(|key| Value::as_str(&Value::get(change, key).unwrap()).unwrap())
-    };
-    report["changes"].as_array().unwrap().iter().map(sides).collect()
+    let changes = report["changes"].as_array().unwrap().iter();
+    changes.map(|change| ["probe", "last_before", "first_after"].map(|key| change[key].as_str().unwrap())).collect()
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! End-to-end tests: the built binary, driving real CLI releases.
 
-mod live;
-mod live_safety;
 mod bisect;
 mod faults;
+mod live;
+mod live_safety;
 mod measure;
 mod readme;
 mod releases;
