@@ -46,7 +46,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     report_spending(&rig);
     let table = CostTable::of(&measured?)?;
     if let Some(gap) = table.gaps.iter().find(|gap| !gap.skipped) {
-        return Err(Error::Inconclusive(format!("{}: {}", gap.row, gap.reason)));
+        return Err(Error::Inconclusive(gap.to_string()));
     }
     args.output.emit(&Priced::new(&table, &models, args.pricing.turns))?;
     Ok(Exit::Holds)

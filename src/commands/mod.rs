@@ -40,7 +40,6 @@ enum Command {
     Diff(diff::Args),
     Bisect(bisect::Args),
     Audit(audit::Args),
-    /// Show what memory cost in recorded sessions
     Transcripts(transcripts::Args),
     Report(report::Args),
     Releases(releases::Args),

@@ -64,12 +64,18 @@ pub struct Paying {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Dollars")]
 pub struct Pricing {
-    /// A TOML file of models and prices, laid over the built-in table
-    #[arg(long, value_name = "FILE")]
-    prices: Option<PathBuf>,
+    #[command(flatten)]
+    prices: Prices,
     /// The turns in a session
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     pub turns: u32,
+}
+
+#[derive(clap::Args)]
+pub struct Prices {
+    /// A TOML file of models and prices, laid over the built-in table
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
 }
 
 fn positive(text: &str) -> Result<f64, String> {
@@ -81,6 +87,12 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl Pricing {
+    pub fn models(&self) -> Result<Models> {
+        self.prices.models()
+    }
+}
+
+impl Prices {
     pub fn models(&self) -> Result<Models> {
         Models::load(self.prices.as_deref())
     }

@@ -1,19 +1,18 @@
-//! `ctxrig transcripts`
-
 use std::path::PathBuf;
 
+use super::options::Prices;
 use super::output::Output;
 use crate::error::{Blame, Exit, Result};
 use crate::ledger::{self, Filter, Moment, Project};
 use crate::progress;
 use crate::report::Format;
-use crate::tokens::Models;
 
 const EXAMPLES: &str = "Examples:
   ctxrig transcripts
   ctxrig transcripts --project . --since 2026-10-01
   ctxrig transcripts ~/backup/projects --format csv > memory.csv";
 
+/// Show what memory cost in recorded sessions
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -29,16 +28,15 @@ pub struct Args {
     /// Count only sessions that started under this path, or under a folder of this name
     #[arg(long, value_name = "FOLDER", allow_hyphen_values = true)]
     project: Option<Project>,
-    /// A TOML file of prices that add to or replace the built-in ones
-    #[arg(long, value_name = "FILE")]
-    prices: Option<PathBuf>,
+    #[command(flatten)]
+    prices: Prices,
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let filter = Filter::new(args.since, args.until, args.project)?;
-    let models = Models::load(args.prices.as_deref())?;
+    let models = args.prices.models()?;
     let paths = if args.paths.is_empty() { vec![projects_folder()?] } else { args.paths };
     let ledger = ledger::build(&paths, &filter, &models)?;
     // The other formats say this on the page.

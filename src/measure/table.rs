@@ -203,6 +203,12 @@ impl<'a> Kept<'a> {
     }
 }
 
+impl std::fmt::Display for Gap {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}: {}", self.row, self.reason)
+    }
+}
+
 impl Gap {
     fn failed(row: &str, reason: String) -> Self {
         Self { row: row.to_owned(), skipped: false, reason }

@@ -34,7 +34,7 @@ const STYLE: &str = "\
 .chart{font:13px system-ui,sans-serif;--ink:#1d2126;--faint:#59626d;--rule:#d3d8de;--data:#1f66b3;--paper:#fff}\
 @media(prefers-color-scheme:dark){.chart{--ink:#e6e9ed;--faint:#a3adb8;--rule:#3a424c;--data:#74b2f5;--paper:#14181d}}\
 .chart text{fill:var(--ink)}.chart .faint{fill:var(--faint);font-size:11px}.chart .title{font-weight:600}\
-.chart .paper{fill:var(--paper)}.chart .data{fill:var(--data);stroke:var(--data);stroke-width:2}\
+.chart .over{paint-order:stroke;stroke:var(--paper);stroke-width:4}.chart .paper{fill:var(--paper)}.chart .data{fill:var(--data);stroke:var(--data);stroke-width:2}\
 .chart rect.data{stroke:none}.chart .rule{stroke:var(--rule)}.chart .mark{stroke:var(--faint);stroke-dasharray:2 4}";
 
 const TITLE: usize = 32;
@@ -102,7 +102,6 @@ fn draw_line(points: &[Point]) -> Markup {
     html! {
         @for level in [0.0, top / 2.0, top] {
             line.rule x1="1%" x2="99%" y1=(y(level)) y2=(y(level)) {}
-            text.faint x="1%" y=(y(level)) dy="-3" { (figure_of(level)) }
         }
         @for point in points {
             @if let Some(sign) = &point.mark {
@@ -117,6 +116,9 @@ fn draw_line(points: &[Point]) -> Markup {
         }
         @for (point, value) in points.iter().filter_map(|point| Some((point, point.y?))) {
             circle.data cx=(x(point)) cy=(y(value)) r="1.8" { title { (point.label) ": " (figure_of(value)) } }
+        }
+        @for level in [0.0, top / 2.0, top] {
+            text.faint.over x="3%" y=(y(level)) dy="-4" { (figure_of(level)) }
         }
         @for (point, anchor) in [(points.first(), "start"), (middle, "middle"), (points.last(), "end")] {
             @if let Some(point) = point {

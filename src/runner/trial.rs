@@ -50,7 +50,7 @@ impl Trial<'_> {
             Mode::Counted(counter) => Some(counter.clone()),
             _ => None,
         };
-        let standin = StandIn::start(self.sandbox.clone(), counter, self.rig.options.keep).await?;
+        let standin = StandIn::start(self.sandbox.clone(), self.plan, counter, self.rig.options.keep).await?;
         let mut model = Scripted { standin: &standin, names: &self.sandbox.names };
         let (transcripts, answers) = self.session(&mut model, offline::access(&standin, self.plan)).await?;
         let served = std::mem::take(&mut standin.stage().served);

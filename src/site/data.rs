@@ -14,12 +14,8 @@ pub fn caption(table: &CostTable) -> String {
 pub fn costs(priced: &Priced) -> Document {
     let mut document = Document::default();
     document.table(priced.costs());
-    document.list(
-        priced
-            .totals()
-            .into_iter()
-            .chain(priced.table.gaps.iter().map(|gap| format!("Not measured: {}: {}", gap.row, gap.reason))),
-    );
+    document
+        .list(priced.totals().into_iter().chain(priced.table.gaps.iter().map(|gap| format!("Not measured: {gap}"))));
     document.toned(Tone::Quiet, format!("{} {}", caption(priced.table), priced.method()));
     document
 }

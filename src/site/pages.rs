@@ -46,8 +46,7 @@ impl Pages<'_> {
                     (plural(reference.scenarios.len(), "scenario")) ", " (range(reference)) "." }
                 @if let Some(priced) = leading {
                     h2 #costs { "What each location costs" }
-                    (cost_tables(priced, ""))
-                    (figures(&self.charts.costs))
+                    (cost_tables(priced, &self.charts.costs, ""))
                 }
                 @if !refuted.is_empty() || !others.is_empty() {
                     h2 #claims { "Published claims" }
@@ -125,7 +124,7 @@ impl Pages<'_> {
                     (html::list(&seen.limits.iter().map(|(name, n)| format!("Limit \"{name}\": {}", thousands(*n as i64))).collect::<Vec<_>>()))
                     p.quiet { "A step's column gives the copies in its request. " (printable(&newest.provenance.caption(&seen.model))) ". " (method_link("../")) }
                 }
-                @if let Some(priced) = self.newest_costs(&about.name) { h2 { "Cost" } (cost_tables(priced, "../")) }
+                @if let Some(priced) = self.newest_costs(&about.name) { h2 { "Cost" } (cost_tables(priced, &[], "../")) }
                 @if !verdicts.is_empty() { h2 { "Published claims" } (claims(&verdicts, "../")) }
                 @if self.reference.releases.len() > 1 && !studied.spans.is_empty() {
                     h2 { "History" }
@@ -192,10 +191,11 @@ fn figures(charts: &[(String, Chart)]) -> Markup {
     html! { @for (_, chart) in charts { (svg::figure(chart)) } }
 }
 
-fn cost_tables(priced: &Priced, up: &str) -> Markup {
+fn cost_tables(priced: &Priced, charts: &[(String, Chart)], up: &str) -> Markup {
     html! {
         (body(&data::costs(priced)))
         p.quiet { (method_link(up)) }
+        (figures(charts))
         @if let Some(tiers) = data::tiers(priced.table) { h2 #tiers { "Tiers" } (body(&tiers)) }
     }
 }

@@ -12,11 +12,13 @@ use crate::evidence::request::{Kind, Place, Request};
 use crate::probe;
 use crate::runner::Failure;
 use crate::sandbox::Sandbox;
-use crate::scenario::{Action, Call, LAUNCH, Step};
+use crate::scenario::{Action, Call, LAUNCH, Plan, Step};
 
 pub struct Director {
     sandbox: Arc<Sandbox>,
     control: String,
+    /// Whether the plan may have taken every tool away.
+    toolless: bool,
     /// The main conversation, then each subagent that is running.
     conversations: Vec<Conversation>,
     /// Whether a request for a summary is due. At other times a file could hold the same words.
@@ -71,11 +73,12 @@ fn ok() -> Reply {
 }
 
 impl Director {
-    pub fn new(sandbox: Arc<Sandbox>) -> Self {
+    pub fn new(sandbox: Arc<Sandbox>, plan: &Plan) -> Self {
         let control = probe::control_codeword(sandbox.names.seed);
         Self {
             sandbox,
             control,
+            toolless: plan.args.iter().any(|arg| arg.starts_with("--tools")),
             conversations: Vec::new(),
             compacting: false,
             summary: None,
@@ -153,7 +156,7 @@ impl Director {
         let addressed = match &conversation.marker {
             Some(marker) => holds(marker),
             // A request for a title quotes the prompt too, but offers no tools.
-            None => holds(&self.control) && request.tool_names().next().is_some(),
+            None => holds(&self.control) && (self.toolless || request.tool_names().next().is_some()),
         };
         addressed && conversation.awaited.calls.iter().all(|call| request.tool_result(call).is_some())
     }

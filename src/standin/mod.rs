@@ -17,6 +17,7 @@ use crate::error::{Blame, Error, Result};
 use crate::evidence::Usage;
 use crate::evidence::request::Request;
 use crate::sandbox::Sandbox;
+use crate::scenario::Plan;
 use crate::tokens::{CountApi, PromptCache, Tokenizer};
 
 pub struct StandIn {
@@ -52,10 +53,15 @@ pub struct Served {
 }
 
 impl StandIn {
-    pub async fn start(sandbox: Arc<Sandbox>, counter: Option<Arc<CountApi>>, keep_requests: bool) -> Result<Self> {
+    pub async fn start(
+        sandbox: Arc<Sandbox>,
+        plan: &Plan,
+        counter: Option<Arc<CountApi>>,
+        keep_requests: bool,
+    ) -> Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.or_rig("cannot listen on loopback")?;
         let url = format!("http://{}", listener.local_addr().or_rig("cannot listen on loopback")?);
-        let director = Director::new(sandbox.clone());
+        let director = Director::new(sandbox.clone(), plan);
         let stage = Stage { director, pretended_size: None, served: vec![], cache: PromptCache::default(), replies: 0 };
         let shared = Arc::new(Shared { sandbox, counter, keep_requests, stage: Mutex::new(stage) });
         // The server's tasks may linger, and must not keep the sandbox on disk.

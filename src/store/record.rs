@@ -106,7 +106,7 @@ impl Provenance {
     /// What every token figure is shown with.
     pub fn caption(&self, model: &str) -> String {
         let basis = match (self.settings.basis, self.tokenizers.get(model)) {
-            (Basis::Estimated, Some(tokenizer)) => format!("estimated locally ({tokenizer})"),
+            (Basis::Estimated, Some(tokenizer)) => format!("estimated by {tokenizer}"),
             (Basis::Counted, _) => "counted by the API".to_owned(),
             (basis, _) => basis.to_string(),
         };

@@ -26,6 +26,11 @@ impl Tokenizer {
         }
     }
 
+    /// Whether `model` splits text into the same tokens, whatever it puts around a message.
+    pub fn has_vocabulary_of(&self, model: &str) -> bool {
+        (self.vocabulary == Vocabulary::Older) == (Vocabulary::for_model(model) == Vocabulary::Older)
+    }
+
     /// A short label for provenance.
     pub fn name(&self) -> String {
         self.vocabulary.name()

@@ -118,7 +118,7 @@ impl Render for Priced<'_> {
         if let Some(tiers) = tiers(table) {
             document.table(tiers);
         }
-        document.section("Not measured", table.gaps.iter().map(|gap| format!("{}: {}", gap.row, gap.reason)));
+        document.section("Not measured", table.gaps.iter().map(ToString::to_string));
         if table.modes.len() > 1 {
             document.section("Modes, each compared with its like", table.modes.iter().enumerate().map(mode));
         }

@@ -4,12 +4,15 @@ use semver::Version;
 use serde::Serialize;
 
 use super::bisection::{Changes, Located};
-use crate::changes::Follow;
+use crate::changes::{Change, Follow, Kind};
 use crate::error::Exit;
 use crate::history::History;
 use crate::measure::{CostTable, Row};
+use crate::observe::NOT_RECORDED;
 use crate::report::{Document, Render, Table, Tone, plural, thousands};
+use crate::runner::Outcome;
 use crate::scenario::About;
+use crate::tokens::Tokenizer;
 
 /// One release's results.
 pub struct Side {
@@ -65,8 +68,7 @@ impl Difference {
             let [was, is] = [old, new].map(|side| {
                 let outcomes = side.history.outcomes(&about.name, &about.hash, &side.release);
                 outcomes.iter().rev().find_map(|(_, outcome)| outcome.observation()).ok_or_else(|| {
-                    failed |=
-                        outcomes.iter().any(|(_, outcome)| matches!(outcome, crate::runner::Outcome::Rejected(_)));
+                    failed |= outcomes.iter().any(|(_, outcome)| matches!(outcome, Outcome::Rejected(_)));
                     let reason = outcomes.last().and_then(|(_, outcome)| outcome.reason());
                     format!("{} on {}: {}", about.name, side.release, reason.unwrap_or("no result of this scenario"))
                 })
@@ -123,12 +125,12 @@ fn row_pairs<'a>(old: &'a CostTable, new: &'a CostTable) -> impl Iterator<Item =
 
 /// Changes of arrival that only the cost tables show.
 fn arrivals(old: &CostTable, new: &CostTable) -> Vec<Located> {
-    let recorded = |row: &Row| row.arrives != crate::observe::NOT_RECORDED;
+    let recorded = |row: &Row| row.arrives != NOT_RECORDED;
     let moved = row_pairs(old, new).filter(|(was, is)| was.arrives != is.arrives && recorded(was) && recorded(is));
     let locate = |(was, is): (&Row, &Row)| {
         let [before, after] = [was, is].map(|row| super::costs::arrives(&row.arrives));
-        let change = crate::changes::Change {
-            kind: crate::changes::Kind::Arrival,
+        let change = Change {
+            kind: Kind::Arrival,
             probe: is.subject.probe.clone(),
             before: serde_json::json!({"arrives": was.arrives}),
             after: serde_json::json!({"arrives": is.arrives}),
@@ -147,7 +149,8 @@ impl Costs {
             let arrivals = [was.on_arrival.as_ref()?, is.on_arrival.as_ref()?];
             let (tokens, bytes) =
                 (arrivals.map(|one| one.tokens.mean.round() as i64), arrivals.map(|one| one.bytes_sent));
-            let same_vocabulary = old.basis == new.basis && vocabulary(old) == vocabulary(new);
+            let same_vocabulary =
+                old.basis == new.basis && Tokenizer::for_model(&old.model).has_vocabulary_of(&new.model);
             let cause = match bytes[0].zip(bytes[1]).map(|(was, is)| was == is) {
                 None => "not recorded",
                 Some(true) if counted_alike => "other words, as many bytes",
@@ -246,10 +249,4 @@ impl Render for Difference {
         }
         table
     }
-}
-
-/// Models differ in their frames around a message, which cancel in a cost, and in little else but the vocabulary.
-fn vocabulary(table: &CostTable) -> u64 {
-    let sample = crate::probe::generate(0, "sample", None, 4600).unwrap_or_default();
-    crate::tokens::Tokenizer::for_model(&table.model).text(sample.trim_end())
 }

@@ -192,7 +192,7 @@ impl Render for Verification {
         for table in &self.tiers {
             document.heading(format!("Tiers: {}", table.provenance.caption(&table.model)));
             costs::tiers(table).into_iter().for_each(|tiers| document.table(tiers));
-            document.section("Not measured", table.gaps.iter().map(|gap| format!("{}: {}", gap.row, gap.reason)));
+            document.section("Not measured", table.gaps.iter().map(ToString::to_string));
         }
         let verdicts = [Verdict::Passed, Verdict::Failed, Verdict::Inconclusive, Verdict::NotCovered, Verdict::Skipped];
         let counts = verdicts.map(|verdict| {

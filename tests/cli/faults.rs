@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
 use crate::measure::ONE_FILE;
-use crate::support::{Bench, NEW};
+use crate::support::{Bench, NEW, Ran};
 
 const SAYS_VERSION: &str = r#"[ "$1" = --version ] && { echo '2.1.358 (Claude Code)'; exit; }"#;
 const SUCCEEDS: &str = r#"while read -r _; do echo '{"type":"result","subtype":"success","result":"OK"}'; done"#;
@@ -124,7 +124,6 @@ fn a_closed_pipe_is_no_error() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_an_error_and_not_a_measurement() {
-    use crate::support::Ran;
     let bench = Bench::new();
     let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
     Ran::of(bench.command(&["verify", "--list"]).stdout(full)).exits(4).says("No space left");
@@ -146,4 +145,38 @@ fn a_folder_that_cannot_take_results_is_refused_before_any_trial() {
     let bench = Bench::new();
     bench.write("a-file", "");
     bench.run(&["measure", "--out", "a-file/out", "--cli", "./never-run"]).exits(2).says("cannot save results");
+}
+
+#[test]
+fn an_ordinary_user_can_measure_from_a_read_only_cache() {
+    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+
+    let bench = Bench::new();
+    bench.write("one.toml", ONE_FILE);
+    bench.program(NEW);
+    let copy =
+        format!("mkdir -p cache/releases && cp -R \"$CTXRIG_CACHE/releases/{NEW}\" cache/releases && cp \"$CTXRIG\" .");
+    assert!(
+        bench
+            .around("sh")
+            .args(["-c", &format!("{copy} && chmod -R a+rX . && chmod -R a-w cache")])
+            .status()
+            .unwrap()
+            .success()
+    );
+    std::fs::set_permissions(bench.path("tmp"), std::fs::Permissions::from_mode(0o777)).unwrap();
+    let run = |release: &str| {
+        let mut command = bench.around(bench.path("ctxrig").to_str().unwrap());
+        command.args(["measure", "one.toml", "--runs", "1", "--cli", release]).env("CTXRIG_CACHE", bench.path("cache"));
+        if rustix::process::geteuid().is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        Ran::of(&mut command)
+    };
+    let (cached, other) = (run(NEW), run("2.1.357"));
+    assert!(bench.around("chmod").args(["-R", "u+w", "cache"]).status().unwrap().success());
+    cached.exits(0).says("at launch");
+    other.exits(4).says("set CTXRIG_CACHE");
 }

@@ -33,8 +33,7 @@ impl Paying {
         let mut args: Vec<&str> = line.split(' ').chain(["s.toml", "--prices", "prices.toml"]).collect();
         args.extend((!line.contains("--model")).then_some(["--model", MODEL]).into_iter().flatten());
         let usual = [("CTXRIG_API_URL", self.api.url.as_str()), ("CTXRIG_API_KEY", KEY), ("CTXRIG_CLI", NEW)];
-        let cache_cap = std::env::vars().filter(|(name, _)| name == "CTXRIG_CACHE_GB");
-        Ran::of(self.bench.command(&args).envs(cache_cap).envs(usual).envs(env.iter().copied()))
+        Ran::of(self.bench.command(&args).envs(usual).envs(env.iter().copied()))
     }
 
     pub fn sessions(&self) -> usize {

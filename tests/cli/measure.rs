@@ -122,3 +122,25 @@ fn installed_is_the_claude_on_the_path() {
     let program = bench.program(NEW);
     bench.run_with(&args, &[("PATH", &program.parent().unwrap())]).exits(0).says(&format!("Claude Code {NEW}"));
 }
+
+#[tokio::test]
+async fn a_managed_policy_on_the_host_is_reported() {
+    let bench = Bench::new();
+    bench.write("one.toml", ONE_FILE);
+    bench.write("policy/CLAUDE.md", "The company's rules.\n");
+    bench.program(NEW);
+    // The host here is a private mount namespace; without one, the real folder would have to be written.
+    let wrapper = match ctxrig::sandbox::policy::wrapper(&bench.path("scratch"), &bench.path("policy")).await {
+        Ok(wrapper) => wrapper,
+        Err(reason) => return eprintln!("not tested: {reason}"),
+    };
+    let mut command = bench.around(wrapper[0].to_str().unwrap());
+    command
+        .args(&wrapper[1..])
+        .arg(env!("CARGO_BIN_EXE_ctxrig"))
+        .args(["measure", "one.toml", "--cli", NEW, "--runs", "1"]);
+    crate::support::Ran::of(&mut command)
+        .exits(0)
+        .says("is part of every trial")
+        .says("with this machine's managed policy");
+}

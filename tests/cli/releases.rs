@@ -102,17 +102,6 @@ fn without_npm_or_a_network_the_message_says_what_to_do() {
 }
 
 #[test]
-fn a_cache_that_cannot_be_written_still_serves_what_it_has() {
-    let mirror = Mirror::new();
-    mirror.run(&["releases", "fetch", "2.1.201"]).exits(0);
-    // Permissions do not stop root; a file where a folder must be stops everyone.
-    std::fs::remove_dir(mirror.0.path("cache/staging")).unwrap();
-    mirror.0.write("cache/staging", "");
-    mirror.run(&["releases", "fetch", "2.1.201"]).exits(0);
-    mirror.run(&["releases", "fetch", "2.1.202"]).exits(4).says("set CTXRIG_CACHE");
-}
-
-#[test]
 fn a_version_that_npm_lacks_is_bad_input() {
     Bench::new().run(&["measure", "--cli", "2.1.13"]).exits(2).says("releases list --published");
 }

@@ -128,3 +128,10 @@ fn hooks_are_off_unless_named_and_a_long_folder_gets_the_cli_s_own_slug() {
     let arrives = |run: usize| ["index", "hook"].map(|probe| report["runs"][run]["probes"][probe]["arrives"].clone());
     assert_eq!([arrives(0), arrives(1)], [["launch", "never"], ["launch", "launch"]]);
 }
+
+#[test]
+fn a_session_without_tools_is_still_found() {
+    let bench = Bench::new();
+    bench.write("bare.toml", format!("args = [\"--tools\", \"\"]\n{}", crate::measure::ONE_FILE));
+    bench.run(&["verify", "bare.toml", "--cli", NEW]).exits(0).says("root at launch");
+}

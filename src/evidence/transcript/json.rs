@@ -203,7 +203,6 @@ impl<'a> serde::de::Visitor<'a> for Lossy {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::{Value, json};
 
     use super::super::outline::Outline;
@@ -222,7 +221,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded_cases())]
 
         #[test]
         fn agrees_with_serde(a in values(), b in values()) {

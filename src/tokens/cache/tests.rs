@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
@@ -118,7 +117,7 @@ fn the_hour_rate_ends_at_the_last_hour_breakpoint_and_fresh_input_starts_after_t
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded_cases())]
 
     #[test]
     fn the_parts_sum_to_any_total(

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 use tokwc::claude::{ClaudeTokenizer, ClaudeVersion};
 
@@ -120,7 +119,7 @@ fn encoded_data_is_not_counted_as_text() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded_cases())]
 
     #[test]
     fn one_message_is_what_tokwc_counts(
