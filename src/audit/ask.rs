@@ -75,20 +75,17 @@ pub fn dearest_reads(survey: &Survey, entries: &Entries) -> Vec<PathBuf> {
     costs.into_iter().filter(|(tokens, _)| *tokens > 0).take(CONTENDERS).map(|(_, file)| file.clone()).collect()
 }
 
+/// If one of them could not be measured, that is the answer: it may have been the costliest.
 pub async fn costliest_read(survey: &Survey<'_>, files: &[PathBuf]) -> Result<Option<Answer>> {
-    let (lab, mut replica, mut steps) = (&survey.lab, survey.inventory.replica.clone(), Vec::new());
-    for (index, file) in files.iter().enumerate() {
-        steps.extend((index > 0).then(|| lab::clear(index)));
-        steps.push(lab.reading(&index.to_string(), &mut replica, [file]));
-    }
-    if steps.is_empty() {
-        return Ok(None);
-    }
-    let tried = lab.attempt("the costliest Read", lab.plan(&replica, steps)).await?;
-    let answers = (0..)
-        .zip(files)
-        .map(|(index, file): (usize, _)| brought(lab, Act::Read, lab.site.shown(file), &tried, &index.to_string()));
-    Ok(answers.filter(|answer| answer.tokens > Some(0)).min_by_key(|answer| std::cmp::Reverse(answer.tokens)))
+    let lab = &survey.lab;
+    let answers = files.iter().map(|file| async move {
+        let mut replica = survey.inventory.replica.clone();
+        let read = lab.reading(ASKED, &mut replica, [file]);
+        let tried = lab.attempt("the costliest Read", lab.plan(&replica, vec![read])).await?;
+        Ok::<_, Error>((tried.is_ok(), brought(lab, Act::Read, lab.site.shown(file), &tried, ASKED)))
+    });
+    let answers = try_join_all(answers).await?.into_iter().filter(|(ran, answer)| !ran || answer.tokens > Some(0));
+    Ok(answers.min_by_key(|(ran, answer)| (*ran, std::cmp::Reverse(answer.tokens))).map(|(_, answer)| answer))
 }
 
 pub async fn answer(

@@ -9,7 +9,7 @@ use super::invoke::{self, Invoked};
 use super::lab::Delivered;
 use super::launch::Launch;
 use super::replica::Refusal;
-use super::result::{Entry, Kind, Loads};
+use super::result::{Entry, Finding, Kind, Loads};
 use super::site::Site;
 use super::{Survey, markdown, sent, settings};
 use crate::tokens::Tokenizer;
@@ -50,8 +50,12 @@ impl Entries {
         self.of(one).map_or(Loads::Never, |row| row.entry.loads)
     }
 
-    pub fn into_sorted(self) -> Vec<Entry> {
+    /// A file that never loads takes its finding as its note.
+    pub fn into_sorted(self, findings: &[Finding]) -> Vec<Entry> {
         let mut entries: Vec<Entry> = self.rows.into_iter().map(|row| row.entry).collect();
+        for entry in entries.iter_mut().filter(|entry| entry.loads == Loads::Never && entry.note.is_none()) {
+            entry.note = findings.iter().find(|finding| finding.path == entry.path).map(|one| one.message.clone());
+        }
         entries.sort_by(|a, b| (a.loads, b.tokens, &a.path).cmp(&(b.loads, a.tokens, &b.path)));
         entries
     }

@@ -1,7 +1,6 @@
 //! Calls each skill, command and agent, to see whether the CLI knows it and what it then sends.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
 
 use futures_util::future::{try_join, try_join_all};
 use serde_json::json;
@@ -9,15 +8,17 @@ use serde_json::json;
 use super::inventory::Candidate;
 use super::lab::{self, Tried};
 use super::result::{Kind, Loads};
-use super::site::{is_literal, parent};
+use super::site::{is_literal, name, parent};
 use super::{Survey, markdown, sent};
 use crate::error::Result;
-use crate::evidence::{Exchange, Source};
+use crate::evidence::Exchange;
 use crate::scenario::{Action, Step};
 use crate::tokens::Tokenizer;
 
 const CALLS_AT_ONCE: usize = 40;
 const TURNS_A_TRIAL: usize = 12;
+const WAKE: &str = "wake";
+const SKILL_FILE: &str = "SKILL.md";
 const SKILL_HEADING: &str = "Base directory for this skill: ";
 
 pub struct Invoked {
@@ -55,18 +56,15 @@ fn callable<'a>(survey: &'a Survey, wanted: impl Fn(Kind) -> bool) -> impl Itera
 
 async fn skills(survey: &Survey<'_>) -> Result<HashMap<usize, Invoked>> {
     let candidates = &survey.inventory.candidates;
-    // Folders may each have a skill of one name, so no trial wakes two of them.
-    let mut rounds: Vec<Vec<Try>> = Vec::new();
-    let mut folders_with: HashMap<&str, Vec<&Path>> = HashMap::new();
+    // Files that share a name are called in trials apart: the CLI answers a name only once, and for one folder.
+    let mut rounds: BTreeMap<_, Vec<Try>> = BTreeMap::new();
     for (index, one) in callable(survey, Kind::is_skill) {
-        let folders = folders_with.entry(&one.name).or_default();
-        folders.extend((!survey.lab.site.cwd.starts_with(&one.base)).then_some(one.base.as_path()));
-        let round = folders.iter().position(|folder| *folder == one.base).unwrap_or(0);
-        rounds.resize(rounds.len().max(round + 1), Vec::new());
-        rounds[round].push((index, one.name.clone()));
+        let apart =
+            has_rival(survey, one).then_some((&one.base, one.kind == Kind::Skill, name(&one.path) == SKILL_FILE));
+        rounds.entry(apart).or_default().push((index, one.name.clone()));
     }
     let bytes = |(index, _): &Try| candidates[*index].bytes.len();
-    let batches = rounds.into_iter().flat_map(|round| lab::batches(round, CALLS_AT_ONCE, bytes));
+    let batches = rounds.into_values().flat_map(|round| lab::batches(round, CALLS_AT_ONCE, bytes));
     let (mut invoked, mut again) = (HashMap::new(), Vec::new());
     for (index, outcome) in try_join_all(batches.map(|batch| by_tool(survey, batch))).await?.into_iter().flatten() {
         match outcome {
@@ -86,46 +84,49 @@ async fn after_waking(survey: &Survey<'_>, batch: &[Try], steps: impl Iterator<I
         batch.iter().filter_map(|(index, _)| Some(&survey.triggers.of(*index).next()?.file)).collect();
     files.sort();
     files.dedup();
-    let waking = (!files.is_empty()).then(|| survey.lab.reading("wake", &mut replica, files));
+    let waking = (!files.is_empty()).then(|| survey.lab.reading(WAKE, &mut replica, files));
     survey.lab.attempt("the skills", survey.lab.plan(&replica, waking.into_iter().chain(steps).collect())).await
 }
 
 /// An `Err` holds the name under which to try it again, as a user would.
-async fn by_tool(survey: &Survey<'_>, batch: Vec<Try>) -> Result<Vec<(usize, Result<Invoked, String>)>> {
-    let calls = lab::calling("call", batch.iter().map(|(_, name)| ("Skill", json!({"skill": name}))));
-    let tried = after_waking(survey, &batch, [calls].into_iter()).await?;
-    let Ok((_, exchange)) = lab::exchange(&tried, "call") else {
-        return Ok(batch.into_iter().map(|(index, name)| (index, Err(name))).collect());
-    };
-    let errors = sent::errors(exchange);
-    let (woken, errors) = errors.split_at(errors.len().saturating_sub(batch.len()));
-    let new = &exchange.records[exchange.carried_over..];
-    // Each result is followed by the body that it brought.
-    let mut results = new.split(|record| record.source == Source::ToolResult).skip(1);
-    let judge = |((index, name), error): (Try, &Option<&str>)| {
-        let one = &survey.inventory.candidates[index];
-        let body = results.next().and_then(|after| after.iter().find(|record| record.source == Source::Meta));
-        let asleep = survey.triggers.of(index).next().is_some() && woken.iter().any(Option::is_some);
-        let outcome = match (error, body) {
-            (Some(error), _) if error.contains("Unknown skill") && asleep => {
-                Ok(Invoked::without_body(Loads::Unmeasured, "a Read that could make it known failed"))
-            }
-            (Some(error), _) if error.contains("Unknown skill") => {
-                Ok(Invoked::without_body(Loads::Never, format!("the CLI knows no skill `{name}`")))
-            }
-            (Some(_), _) => Err(name),
-            (None, Some(body)) if is_own(survey, one, &body.text) => {
-                Ok(Invoked::by(format!("the skill {name}"), exchange, &body.text))
-            }
-            (None, Some(_)) if !survey.lab.site.cwd.starts_with(&one.base) => {
-                Err(format!("{}:{name}", one.base.strip_prefix(&survey.lab.site.cwd).unwrap_or(&one.base).display()))
-            }
-            (None, Some(_)) => Ok(shadowed(&name)),
-            (None, None) => Ok(forked(&name)),
+async fn by_tool(survey: &Survey<'_>, mut batch: Vec<Try>) -> Result<Vec<(usize, Result<Invoked, String>)>> {
+    let (site, candidates) = (survey.lab.site, &survey.inventory.candidates);
+    // A skill's body names its folder. A command's does not, and bodies come in any order, so it is called alone.
+    let is_skill = |(index, _): &Try| candidates[*index].kind == Kind::Skill;
+    batch.sort_by_key(is_skill);
+    let replies: Vec<&[Try]> = batch.chunk_by(|a, b| is_skill(a) && is_skill(b)).collect();
+    let call = |(_, name): &Try| ("Skill", json!({"skill": name}));
+    let steps = replies.iter().map(|calls| lab::calling(&calls[0].0.to_string(), calls.iter().map(call)));
+    let tried = after_waking(survey, &batch, steps).await?;
+    let woken = lab::exchange(&tried, WAKE).map(|(_, exchange)| sent::errors(exchange)).unwrap_or_default();
+    let mut outcomes = Vec::new();
+    for calls in replies {
+        let Ok((evidence, exchange)) = lab::exchange(&tried, &calls[0].0.to_string()) else {
+            outcomes.extend(calls.iter().map(|(index, name)| (*index, Err(name.clone()))));
+            continue;
         };
-        (index, outcome)
-    };
-    Ok(batch.into_iter().zip(errors).map(judge).collect())
+        let (errors, bodies) = (sent::errors(exchange), sent::bodies(evidence, exchange));
+        for ((index, name), error) in calls.iter().rev().zip(errors.into_iter().rev()) {
+            let one = &candidates[*index];
+            let asleep = survey.triggers.of(*index).next().is_some() && woken.iter().any(Option::is_some);
+            let outcome = match (error, bodies.iter().find(|body| is_own(survey, one, body))) {
+                (Some(error), _) if error.contains("Unknown skill") && asleep => {
+                    Ok(Invoked::without_body(Loads::Unmeasured, "a Read that could make it known failed"))
+                }
+                (Some(error), _) if error.contains("Unknown skill") => {
+                    Ok(Invoked::without_body(Loads::Never, format!("the CLI knows no skill `{name}`")))
+                }
+                (Some(_), _) => Err(name.clone()),
+                (None, Some(body)) => Ok(Invoked::by(format!("the skill {name}"), exchange, body)),
+                (None, None) if !site.cwd.starts_with(&one.base) && !is_forked(one) => {
+                    Err(format!("{}:{name}", one.base.strip_prefix(&site.cwd).unwrap_or(&one.base).display()))
+                }
+                (None, None) => Ok(answered_otherwise(one)),
+            };
+            outcomes.push((*index, outcome));
+        }
+    }
+    Ok(outcomes)
 }
 
 /// For what the model may not call. One unknown name fails a whole trial, so then each gets its own.
@@ -136,16 +137,13 @@ async fn by_slash(survey: &Survey<'_>, batch: &[Try]) -> Result<Vec<(usize, Invo
         let singly = try_join_all(batch.chunks(1).map(|one| Box::pin(by_slash(survey, one)))).await?;
         return Ok(singly.into_iter().flatten().collect());
     }
-    let mut known = 0;
     let judge = |(index, name): &Try| {
         let one = &survey.inventory.candidates[*index];
-        let outcome = lab::exchange(&tried, &index.to_string()).map(|(_, exchange)| {
-            let new = &exchange.records[std::mem::replace(&mut known, exchange.records.len())..];
-            let metas = new.iter().filter(|record| record.source == Source::Meta);
-            match metas.map(|record| &record.text).find(|text| !text.starts_with("<local-command")) {
-                Some(body) if is_own(survey, one, body) => Invoked::by(format!("/{name}"), exchange, body),
-                Some(_) => shadowed(name),
-                None if is_forked(one) => forked(name),
+        let outcome = lab::exchange(&tried, &index.to_string()).map(|(evidence, exchange)| {
+            let bodies = sent::bodies(evidence, exchange);
+            match bodies.iter().find(|body| is_own(survey, one, body)) {
+                Some(body) => Invoked::by(format!("/{name}"), exchange, body),
+                None if is_forked(one) || !bodies.is_empty() => answered_otherwise(one),
                 None => Invoked::without_body(Loads::Never, format!("neither the model nor /{name} can call it")),
             }
         });
@@ -154,26 +152,33 @@ async fn by_slash(survey: &Survey<'_>, batch: &[Try]) -> Result<Vec<(usize, Invo
     Ok(batch.iter().map(judge).collect())
 }
 
+fn has_rival(survey: &Survey, one: &Candidate) -> bool {
+    let mut skills = survey.inventory.candidates.iter().filter(|other| other.kind.is_skill());
+    skills.any(|other| other.name == one.name && other.path != one.path)
+}
+
 fn is_own(survey: &Survey, one: &Candidate, body: &str) -> bool {
-    match body.strip_prefix(SKILL_HEADING).and_then(|rest| rest.lines().next()) {
-        Some(folder) => survey.lab.real(folder).is_some_and(|folder| {
-            one.kind == Kind::Skill && (folder == parent(&one.path) || folder == parent(&one.real))
-        }),
-        None => one.kind == Kind::Command,
+    if let Some(folder) = body.strip_prefix(SKILL_HEADING).and_then(|rest| rest.lines().next()) {
+        let outranked = survey.inventory.at(&one.path.with_file_name(SKILL_FILE)).is_some_and(|it| it.path != one.path);
+        let is_its = |folder: std::path::PathBuf| folder == parent(&one.path) || folder == parent(&one.real);
+        return one.kind == Kind::Skill && !outranked && survey.lab.real(folder).is_some_and(is_its);
     }
+    // Lines with arguments or commands in them are sent changed.
+    let mut fixed = markdown::body(&one.text).lines().filter(|line| line.is_ascii() && !line.contains(['$', '!', '`']));
+    one.kind == Kind::Command && (!has_rival(survey, one) || fixed.all(|line| body.contains(line.trim())))
 }
 
 fn is_forked(one: &Candidate) -> bool {
     markdown::Front::of(&one.text).is_some_and(|front| front.field("context").is_some_and(|one| one.word() == "fork"))
 }
 
-fn shadowed(name: &str) -> Invoked {
-    Invoked::without_body(Loads::Never, format!("another skill answers to `{name}`"))
-}
-
-fn forked(name: &str) -> Invoked {
+/// The call went through, and the conversation did not get this file.
+fn answered_otherwise(one: &Candidate) -> Invoked {
+    if !is_forked(one) {
+        return Invoked::without_body(Loads::Never, format!("another skill answers to `{}`", one.name));
+    }
     let note = Some("its body goes to a subagent, not to the conversation".into());
-    Invoked { loads: Loads::OnInvoke, tokens: Some(0), trigger: Some(format!("the skill {name}")), note }
+    Invoked { loads: Loads::OnInvoke, tokens: Some(0), trigger: Some(format!("the skill {}", one.name)), note }
 }
 
 async fn agents(survey: &Survey<'_>, launch: &Exchange) -> Result<Vec<(usize, Invoked)>> {
@@ -196,7 +201,11 @@ async fn agents(survey: &Survey<'_>, launch: &Exchange) -> Result<Vec<(usize, In
         };
         Ok::<Vec<_>, crate::error::Error>(batch.iter().map(judge).collect())
     });
-    let never = |(index, _)| (index, Invoked::without_body(Loads::Never, "the CLI does not list it as an agent"));
+    let has_listing = sent::pieces(launch).any(|piece| piece.text.contains(sent::AGENT_LISTING));
+    let never = |(index, _)| match has_listing {
+        true => (index, Invoked::without_body(Loads::Never, "the CLI does not list it as an agent")),
+        false => (index, Invoked::without_body(Loads::Unmeasured, "the first request lists no agents")),
+    };
     Ok(try_join_all(trials).await?.into_iter().flatten().chain(unlisted.into_iter().map(never)).collect())
 }
 

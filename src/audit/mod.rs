@@ -82,7 +82,8 @@ pub async fn run(rig: &Rig, cli: &Cli, request: &Request) -> Result<Audit> {
         ask::answer(&survey, questions, &touched, &dearest),
     )?;
 
-    let files = entries.into_sorted();
+    let findings: Vec<Finding> = diagnoses.into_iter().map(|diagnosis| diagnosis.finding).collect();
+    let files = entries.into_sorted(&findings);
     let (model, launch_tokens) = (launch.exchange().model.clone(), launch.tokens());
     let dollars = models.price(&model).map(|price| Dollars {
         turns: *turns,
@@ -104,7 +105,7 @@ pub async fn run(rig: &Rig, cli: &Cli, request: &Request) -> Result<Audit> {
         with_user: site.config.is_some(),
         files,
         costliest_read,
-        findings: diagnoses.into_iter().map(|diagnosis| diagnosis.finding).collect(),
+        findings,
         fixes_save,
         answers,
         failures: survey.lab.failures(),

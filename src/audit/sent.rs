@@ -8,10 +8,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::markdown::pattern;
-use crate::evidence::request::{Kind, Piece};
-use crate::evidence::{Exchange, Record, Source};
+use crate::evidence::request::{Kind, Piece, Place};
+use crate::evidence::{Evidence, Exchange, Record, Source};
+use crate::runner::script::plain_prompt;
 use crate::sandbox::host::POLICY_FOLDER;
 use crate::scenario::Names;
+
+pub const AGENT_LISTING: &str = "Available agent types";
 
 const OPENING: &str = "<system-reminder>\n";
 const CLOSING: &str = "\n</system-reminder>";
@@ -49,7 +52,9 @@ pub fn memory(exchange: &Exchange) -> Memory<'_> {
         for (index, (heading, path)) in headings.iter().enumerate() {
             let next = headings.get(index + 1).map(|(next, _)| next.start());
             let rest = &text[heading.end()..next.unwrap_or(text.len())];
-            let body = &rest[..body_length(exchange, path.as_str(), rest, next.is_none())];
+            // A late file has a wrapper to itself, which other reminders may follow.
+            let own_wrapper = rest.find(CLOSING).filter(|_| text[..heading.start()].ends_with(OPENING));
+            let body = &rest[..body_length(exchange, path.as_str(), rest, own_wrapper, next.is_none())];
             let (before, after) = (&text[..heading.start()], &rest[body.len()..]);
             let gap = after.len() - after.trim_start().len();
             let (mut start, mut end) = (heading.start(), heading.end() + body.len() + gap);
@@ -71,7 +76,7 @@ pub fn memory(exchange: &Exchange) -> Memory<'_> {
 }
 
 /// Nothing marks the end of a file, so the transcript's copy of it is used where there is one.
-fn body_length(exchange: &Exchange, path: &str, rest: &str, last: bool) -> usize {
+fn body_length(exchange: &Exchange, path: &str, rest: &str, own_wrapper: Option<usize>, last: bool) -> usize {
     let recorded = |record: &'_ Record| -> Option<usize> {
         let text = match &record.path {
             Some(named) => (named == path).then_some(record.text.as_str())?,
@@ -80,8 +85,8 @@ fn body_length(exchange: &Exchange, path: &str, rest: &str, last: bool) -> usize
         rest.starts_with(text.trim_end()).then_some(text.trim_end().len())
     };
     let sequel = || SHARED_SEQUELS.iter().find_map(|sequel| rest.rfind(sequel).filter(|_| last));
-    let marked = || sequel().or_else(|| rest.rfind(CLOSING).filter(|&at| last || rest[at..].ends_with(OPENING)));
-    let length = exchange.records.iter().filter_map(|record| recorded(record)).max().or_else(marked);
+    let marked = || sequel().or_else(|| rest.rfind(CLOSING).filter(|_| last));
+    let length = exchange.records.iter().filter_map(|record| recorded(record)).max().or(own_wrapper).or_else(marked);
     rest[..length.unwrap_or(rest.len())].trim_end().len()
 }
 
@@ -114,7 +119,7 @@ pub fn skill_entries<'a>(exchange: &'a Exchange, names: &HashSet<&str>) -> Vec<(
 
 pub fn agent_entry<'a>(exchange: &'a Exchange, name: &str) -> Option<&'a str> {
     pieces(exchange).find_map(|piece| {
-        let listing = &piece.text[piece.text.find("Available agent types")?..];
+        let listing = &piece.text[piece.text.find(AGENT_LISTING)?..];
         // Older releases list agents in a tool's definition, which is JSON.
         let newline = if piece.kind == Kind::Text { "\n" } else { "\\n" };
         let entry = &listing[listing.find(&format!("{newline}- {name}: "))?..];
@@ -130,6 +135,16 @@ pub fn errors(exchange: &Exchange) -> Vec<Option<&str>> {
         _ => None,
     });
     results.collect::<std::collections::BTreeMap<_, _>>().into_values().collect()
+}
+
+/// The texts that the CLI has put in the user's turns since the request before: the bodies of skills.
+pub fn bodies<'a>(evidence: &Evidence, exchange: &'a Exchange) -> Vec<&'a str> {
+    let before = evidence.exchanges.iter().take_while(|earlier| earlier.step != exchange.step).last();
+    let known = before.into_iter().flat_map(pieces).filter_map(|piece| piece.message).max();
+    let new = pieces(exchange).filter(|one| one.message > known && one.place == Place::User && one.kind == Kind::Text);
+    let prompt = plain_prompt(&evidence.names);
+    let openings = [OPENING.trim_end(), "<command-", "<local-command", &prompt];
+    new.map(|piece| piece.text.as_str()).filter(|text| !openings.iter().any(|one| text.starts_with(one))).collect()
 }
 
 /// The first sentence or line of a tool's error.

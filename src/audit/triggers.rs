@@ -75,20 +75,31 @@ impl Triggers {
 
         let mut triggers =
             Self { classes: Vec::new(), sample: Vec::new(), by_candidate: HashMap::new(), matched: HashSet::new() };
+        // The CLI does not honour every `!`, so what one leaves out is still worth a Read.
+        let mut last_resorts = Vec::new();
         for ((nearest, hits), (_, file)) in ranked {
             let folders = nearest.into_iter().flat_map(Path::ancestors).filter_map(|folder| by_folder.get(folder));
             let mut loaded: BTreeSet<usize> = folders.flatten().copied().collect();
+            let mut negated = BTreeSet::new();
             // The last glob that matches decides.
             for Scope { candidate, written } in BTreeSet::from_iter(hits).into_iter().map(|hit| &scopes[hit]) {
                 triggers.matched.insert((*candidate, written.clone()));
-                let _ = if written.starts_with('!') { loaded.remove(candidate) } else { loaded.insert(*candidate) };
+                if !written.starts_with('!') {
+                    loaded.insert(*candidate);
+                } else if loaded.remove(candidate) {
+                    negated.insert(*candidate);
+                }
             }
-            if !loaded.is_empty() && may_hold(site, file) {
+            if loaded.len() + negated.len() > 0 && may_hold(site, file) {
                 for candidate in &loaded {
                     triggers.by_candidate.entry(*candidate).or_default().push(triggers.classes.len());
                 }
+                last_resorts.extend(negated.difference(&loaded).map(|candidate| (*candidate, triggers.classes.len())));
                 triggers.classes.push(Class { file: file.clone(), candidates: loaded.into_iter().collect() });
             }
+        }
+        for (candidate, class) in last_resorts {
+            triggers.by_candidate.entry(candidate).or_default().push(class);
         }
         let unmatched = |(index, one): &(usize, &Candidate)| {
             one.kind == Kind::Rule && triggers.of(*index).next().is_none() && !one.globs().is_empty()

@@ -198,12 +198,11 @@ fn totals(audit: &Audit) -> Vec<String> {
         .filter(|(_, list)| !list.is_empty())
         .map(|(title, list)| format!("{title}: {}.", list.join(", ")));
     let costliest = audit.costliest_read.as_ref().map(|read| {
-        format!(
-            "Costliest Read: {} brings {} in {}.",
-            read.subject,
-            figure(read.tokens),
-            plural(read.files.len(), "file")
-        )
+        let (tokens, files) = (figure(read.tokens), plural(read.files.len(), "file"));
+        match &read.note {
+            Some(note) => format!("Costliest Read: not measured ({note})."),
+            None => format!("Costliest Read: {} brings {tokens} in {files}.", read.subject),
+        }
     });
     lines.chain(costliest).collect()
 }

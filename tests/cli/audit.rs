@@ -50,6 +50,7 @@ fn every_kind_of_file_gets_the_verdict_of_the_cli() {
         ("shared/linked.md", "A linked rule."),
         (".claude/rules/api.md", "---\r\npaths:\r\n  - \"src/**/*.{ts,tsx}\"\r\n---\r\nThe API."),
         (".claude/rules/left-out.md", "Excluded."),
+        (".claude/rules/negated.md", "---\npaths: [\"**/*.tsx\", \"!src/**\"]\n---\nA folder's `!` spares no file."),
         (".claude/settings.json", r#"{"claudeMdExcludes": ["**/left-out.md"], "outputStyle": "Terse"}"#),
         (".claude/skills/ship/SKILL.md", "---\ndescription: Ships it\n---\nShip it well."),
         (".claude/skills/manual/SKILL.md", "---\ndescription: Hidden\ndisable-model-invocation: true\n---\nBy hand."),
@@ -79,6 +80,7 @@ fn every_kind_of_file_gets_the_verdict_of_the_cli() {
             ".claude/output-styles/terse.md output-style launch",
             ".claude/rules/api.md rule on-demand",
             ".claude/rules/left-out.md rule never",
+            ".claude/rules/negated.md rule on-demand",
             ".claude/skills/apart/SKILL.md skill on-invoke",
             ".claude/skills/flat.md skill never",
             ".claude/skills/manual/SKILL.md skill on-invoke",
@@ -198,6 +200,23 @@ fn descriptions_dropped_for_budget_are_found() {
     let dropped = files.iter().filter(|file| file["listing_tokens"].as_u64() < Some(10)).count();
     assert!((1..50).contains(&dropped) && files.iter().all(|file| file["loads"] == "on-invoke"));
     assert_eq!(lines(&audit["findings"], &["code", "line"]), vec!["description-dropped 2"; dropped]);
+}
+
+#[test]
+fn each_skill_and_command_is_given_its_own_body() {
+    let bench = repository(&[(".claude/commands/s1.md", "Hidden by the skill.")]);
+    let paths = |n| [format!(".claude/skills/s{n}/SKILL.md"), format!(".claude/commands/c{n}.md")];
+    for (n, path) in (1..=8).flat_map(|n| paths(n).map(|path| (n, path))) {
+        bench.write(&format!("repo/{path}"), prose("it").repeat(n));
+    }
+    for cli in [OLD, NEW] {
+        let audit = audit(&bench, cli, &[]);
+        let tokens = |path: &str| file(&audit, path)["tokens"].as_f64().unwrap();
+        for (n, path) in (1..=8).flat_map(|n| paths(n).map(|path| (n, path))) {
+            assert_eq!((tokens(&path) / tokens(".claude/commands/c1.md")).round(), n as f64, "{cli} {path}");
+        }
+        assert_eq!(file(&audit, ".claude/commands/s1.md")["loads"], "never");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! End-to-end tests: the built binary, driving real CLI releases.
 
+mod audit;
+mod audit_bounds;
 mod bisect;
 mod faults;
 mod live;
@@ -9,8 +11,6 @@ mod readme;
 mod releases;
 mod report;
 mod scenarios;
-mod audit;
-mod audit_bounds;
 mod support;
 mod test_api;
 mod transcripts;
