@@ -37,7 +37,9 @@ fn edit(survey: &Survey, subject: &Candidate, edited: Option<&Candidate>, to: Pa
     if !to.starts_with(&site.repo) || edited.is_some_and(|one| one.refusal.is_some()) {
         return None;
     }
-    let (old, new) = (edited.map(|one| site.shown(&one.real)), site.shown(&to));
+    // git reads a patch's paths from its root, wherever it is run.
+    let from_top = |path: &PathBuf| path.strip_prefix(&site.top).unwrap_or(path).to_string_lossy().into_owned();
+    let (old, new) = (edited.map(|one| from_top(&one.real)), from_top(&to));
     // git needs a tab after a name that has a space.
     let label = |side, path: &str| format!("{side}/{path}{}", if path.contains(' ') { "\t" } else { "" });
     let patch = match (edited, &old) {
