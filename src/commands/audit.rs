@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::options::{CLI_HELP, Pricing, Trials};
 use super::output::{self, Output};
-use crate::audit::{self, Audit, Baseline, Questions, Request, Site, Tolerance};
+use crate::audit::{self, Act, Audit, Baseline, Questions, Request, Site, Tolerance};
 use crate::error::{Blame, Error, Exit, Result};
 use crate::progress;
 use crate::release::Spec;
@@ -137,7 +137,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         let repo = pathdiff::diff_paths(&request.site.repo, &here).unwrap_or_default();
         annotations(&audit, &repo).into_iter().for_each(progress::note);
     }
-    if let Some(failure) = audit.failures.first() {
+    // A tool that the settings refuse is an answer. A compaction or a subagent that never ran is not.
+    let whole_turns = audit.answers.iter().filter(|answer| matches!(answer.action, Act::Compact | Act::Subagent));
+    if let Some(failure) = audit.failures.iter().chain(whole_turns.filter_map(|answer| answer.note.as_ref())).next() {
         return Err(Error::Inconclusive(failure.clone()));
     }
     save(&audit, &args)?;

@@ -230,6 +230,7 @@ fn questions_are_put_to_the_cli() {
         let files: Vec<String> = answers.iter().map(|answer| lines(&answer["files"], &["path"]).join(",")).collect();
         assert_eq!(files, ["a b/CLAUDE.md", on_change, on_change, "CLAUDE.md,a b/CLAUDE.md", "", "CLAUDE.md"], "{cli}");
     }
+    bench.run(&["audit", "repo", "--cli", NEW, "--subagent", "nobody"]).exits(3).says("not measured");
     let below = audit(&bench, NEW, &["--cwd", "a b"]);
     let expected = ["CLAUDE.md launch", "a b/CLAUDE.md launch", "c/CLAUDE.md never"];
     assert_eq!(lines(&below["files"], &["path", "loads"]), expected);
