@@ -6,6 +6,7 @@ use crate::audit::{self, Act, Audit, Baseline, Questions, Request, Site, Toleran
 use crate::error::{Blame, Error, Exit, Result};
 use crate::progress;
 use crate::release::Spec;
+use crate::report::Format;
 use crate::store::write_whole;
 use crate::view::audit::InFull;
 use crate::view::audit_findings::{annotations, patch};
@@ -128,7 +129,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         audit.hold_to_baseline(path.display().to_string(), &baseline, guards.tolerance);
     }
 
-    match (args.patch, args.all) {
+    // The reader of a page cannot ask for the rest.
+    match (args.patch, args.all || args.output.format == Format::Html) {
         (true, _) => output::print(patch(&audit))?,
         (_, true) => args.output.emit(&InFull(&audit))?,
         _ => args.output.emit(&audit)?,

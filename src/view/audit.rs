@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::audit_findings::{diagnosis, patch, saving};
 use crate::audit::{Act, Answer, Audit, Baseline, Comparison, Entry, Finding, Kind, Line, Loads};
 use crate::judge::word;
+use crate::report::svg::{Chart, Plot};
 use crate::report::{Document, Render, Table, Tone, dollars, plural, thousands};
 use crate::tokens::Basis;
 
@@ -18,6 +19,10 @@ const GAPS: usize = 3;
 pub struct InFull<'a>(pub &'a Audit);
 
 impl Render for Audit {
+    fn title(&self) -> String {
+        "What this repository loads into Claude Code".to_owned()
+    }
+
     fn document(&self) -> Document {
         View { audit: self, full: false }.document()
     }
@@ -39,6 +44,10 @@ impl Render for Audit {
 }
 
 impl Render for InFull<'_> {
+    fn title(&self) -> String {
+        self.0.title()
+    }
+
     fn document(&self) -> Document {
         View { audit: self.0, full: true }.document()
     }
@@ -64,6 +73,7 @@ impl View<'_> {
         } else {
             document.paragraph(headline(audit));
             document.list(totals(audit));
+            document.chart(chart(audit));
             self.files(&mut document);
         }
         for comparison in &audit.comparisons {
@@ -205,6 +215,22 @@ fn totals(audit: &Audit) -> Vec<String> {
         }
     });
     lines.chain(costliest).collect()
+}
+
+fn chart(audit: &Audit) -> Chart {
+    let files = audit.files.iter().filter_map(|entry| {
+        let tokens = entry.tokens.filter(|_| entry.loads != Loads::Never)?;
+        Some((entry.loads, tokens, format!("{}, {}", word(&entry.loads), entry.path)))
+    });
+    let shared = [(audit.launch.listings, "skill and agent listings"), (audit.launch.preamble, "preamble")];
+    let shared = shared.map(|(tokens, what)| (Loads::Launch, tokens, format!("launch, {what}")));
+    let mut parts: Vec<_> = files.chain(shared).filter(|(_, tokens, _)| *tokens > 0).collect();
+    parts.sort_by_key(|(loads, tokens, _)| (*loads, std::cmp::Reverse(*tokens)));
+    let largest = parts.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.iter().take(ITEMS));
+    let plot = Plot::Bars(largest.map(|(_, tokens, label)| (label.clone(), Some(*tokens as f64))).collect());
+    let notes =
+        vec![format!("The largest at launch, on demand and on invoke. {}.", audit.provenance.caption(&audit.model))];
+    Chart { title: "Where the tokens go".to_owned(), notes, plot }
 }
 
 fn remark(entry: &Entry) -> String {

@@ -83,3 +83,19 @@ fn marked_blocks_are_checked_and_refreshed_and_the_rest_is_untouched() {
     bench.run(&update).exits(2).says("a.md:1: this block has no");
     assert!(read_to_string(unclosed).unwrap().contains("My own words"));
 }
+
+#[test]
+fn an_audit_and_its_sessions_each_make_one_page_and_a_baseline_fills_a_block() {
+    let bench = Bench::new();
+    bench.write("repo/.claude/rules/<b>.md", "Be brief.\n");
+    let options = ["--cli", NEW, "--format", "html", "--keep", "--baseline", "base.json", "--update-baseline"];
+    let audit = bench.run(&[&["audit", "repo"], &options[..]].concat()).exits(0);
+    let sessions = bench.run(&["transcripts", "tmp", "--format", "html"]).exits(0);
+    for page in [audit.stdout, sessions.stdout] {
+        let chart = &page[page.find("<svg").unwrap()..page.find("</svg>").unwrap()];
+        assert!(chart.contains("&lt;b&gt;.md") && !page.contains("<b>") && !page.contains("src="), "{page}");
+    }
+    let file = bench.write("a.md", "<!-- ctxrig:audit -->\n<!-- /ctxrig -->\n");
+    bench.run(&["report", "--update", "a.md", "--baseline", "base.json"]).exits(0);
+    assert!(read_to_string(file).unwrap().contains(r"| .claude/rules/\<b\>.md | rule | launch |"));
+}
