@@ -81,6 +81,10 @@ pub fn arguments(
     let mut args = vec!["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
     args.extend(["--settings", &settings]);
     args.extend(resume.map_or(["--session-id", SESSION_ID], |id| ["--resume", id]));
+    // Some releases start in a mode that asks the API about each command, which the stand-in cannot judge.
+    let has_mode =
+        settings.contains("\"defaultMode\"") || plan.args.iter().any(|arg| arg.starts_with("--permission-mode"));
+    args.extend(["--permission-mode", "default"].into_iter().filter(|_| !has_mode));
     args.extend(model.iter().flat_map(|model| ["--model", model]));
     args.extend((!plan.mcp).then_some("--strict-mcp-config"));
     if !tools.is_empty() {

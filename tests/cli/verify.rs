@@ -135,3 +135,8 @@ fn a_session_without_tools_is_still_found() {
     bench.write("bare.toml", format!("args = [\"--tools\", \"\"]\n{}", crate::measure::ONE_FILE));
     bench.run(&["verify", "bare.toml", "--cli", NEW]).exits(0).says("root at launch");
 }
+
+#[test]
+fn commands_and_subagents_run_on_a_release_that_starts_in_auto_mode() {
+    Bench::new().run(&["verify", "skill-script", "subagents", "--cli", "2.1.289"]).exits(0).says("2 passed");
+}
