@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 
 # Whether the slow server's tool is there at launch, given the release, tool search and a delay in tenths.
 in_time() {
-  sed -e "s/\"7\"/\"$(($3 / 10)).$(($3 % 10))\"/" -e "s/SEARCH = \"false\"/SEARCH = \"$2\"/" "$scenario" >"$work/delay.toml"
+  sed -e "s/\"12\"/\"$(($3 / 10)).$(($3 % 10))\"/" -e "s/SEARCH = \"false\"/SEARCH = \"$2\"/" "$scenario" >"$work/delay.toml"
   "$ctxrig" verify "$work/delay.toml" --cli "$1" --format csv >"$work/seen.csv" || (($? == 1)) || exit 3
   grep -q ',slow-tool,launch,' "$work/seen.csv"
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::judge::word;
 use crate::observe::{NEVER, Observation, Sighting};
-use crate::report::thousands;
+use crate::report::{signed, thousands};
 use crate::scenario::Glossary;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -94,7 +94,12 @@ impl Follow {
             let Some(&was) = old.limits.get(name) else { continue };
             note(Kind::Limit, name, json!(was), json!(is), &|| {
                 let (was, is) = (was as i64, is as i64);
-                format!("The limit \"{name}\" went from {} to {} ({:+}).", thousands(was), thousands(is), is - was)
+                format!(
+                    "The limit \"{name}\" went from {} to {} ({}).",
+                    thousands(was),
+                    thousands(is),
+                    signed(is - was)
+                )
             });
         }
         if let Some(threshold) = self.cost_above {
@@ -131,7 +136,10 @@ fn arrival((old, was): (&Observation, &Sighting), (new, is): (&Observation, &Sig
         }
     }
     let clause = |(before, after, steps): &(u32, u32, Vec<String>)| {
-        let when = steps.join(" and ");
+        let when = match &steps[..] {
+            [first, rest @ ..] if rest.len() > 1 => format!("{first} and at {} later steps", rest.len()),
+            few => few.join(" and "),
+        };
         match (before, after) {
             (_, 0) => format!("is no longer in the context {when}"),
             (0, 1) => format!("is now in the context {when}"),

@@ -161,7 +161,7 @@ impl Bench {
         let cases: [(&str, &[&str]); 4] = [
             ("", &["--help"]),
             ("the committed history", &["report", "results", "--out", text(&site)]),
-            ("two stored releases", &["diff", "results/2.1.273", "results/2.1.358"]),
+            ("two stored releases", &["diff", "results/2.1.268", "results/2.1.358"]),
             ("one topic, all stored", &search),
         ];
         for (input, args) in cases {

@@ -197,6 +197,9 @@ impl Entries {
             (row.entry.tokens, row.entry.trigger, row.entry.note) = (outcome.tokens, outcome.trigger, outcome.note);
             row.entry.copies = outcome.tokens.is_some_and(|tokens| tokens > 0).into();
             row.entry.listing_tokens = tokenizer.text(&row.sent);
+            if one.kind.is_skill() && sent::listed_names(first).next().is_none() && row.entry.loads == Loads::OnInvoke {
+                row.entry.note.get_or_insert("no listing could be read; any cost at launch is under `other`".into());
+            }
             let named_only = !row.sent.is_empty() && !row.sent.contains(": ");
             let shortened = row.sent.trim_end().ends_with('…') && !one.text.contains('…');
             row.entry.cut = one.kind.is_skill() && (named_only || shortened);
@@ -219,7 +222,9 @@ impl Entries {
             gaps.extend((!on.is_empty()).then(|| (file.path.clone(), Kind::Plugins, format!("plugins: {on}"))));
         }
         for file in settings.files.iter().filter(|file| file.void.is_none()) {
-            let unchecked = (!settings.checked).then_some("this release does not say whether the file is valid");
+            let unchecked = (!settings.checked).then_some(
+                "the CLI did not say whether the file is valid: it is old, or does not read this file from here",
+            );
             let gap = file.refusal.map(Refusal::reason).or(unchecked);
             gaps.extend(gap.map(|gap| (file.path.clone(), Kind::Settings, gap.to_owned())));
         }

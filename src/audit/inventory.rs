@@ -78,6 +78,8 @@ impl Inventory {
             inventory.within_limits(copied)?;
             next += 1;
         }
+        let globs: Vec<String> = inventory.candidates.iter().flat_map(Candidate::globs).collect();
+        inventory.listing.enter_named(&globs);
         inventory.adapt_to_the_copy(site);
         Ok(inventory)
     }

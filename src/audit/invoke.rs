@@ -105,7 +105,8 @@ async fn by_tool(survey: &Survey<'_>, mut batch: Vec<Try>) -> Result<Vec<(usize,
             outcomes.extend(calls.iter().map(|(index, name)| (*index, Err(name.clone()))));
             continue;
         };
-        let (errors, bodies) = (sent::errors(exchange), sent::bodies(evidence, exchange));
+        let (errors, bodies) =
+            (sent::errors(exchange), sent::bodies(evidence, exchange, markdown::body(&candidates[calls[0].0].text)));
         for ((index, name), error) in calls.iter().rev().zip(errors.into_iter().rev()) {
             let one = &candidates[*index];
             let asleep = survey.triggers.of(*index).next().is_some() && woken.iter().any(Option::is_some);
@@ -140,7 +141,7 @@ async fn by_slash(survey: &Survey<'_>, batch: &[Try]) -> Result<Vec<(usize, Invo
     let judge = |(index, name): &Try| {
         let one = &survey.inventory.candidates[*index];
         let outcome = lab::exchange(&tried, &index.to_string()).map(|(evidence, exchange)| {
-            let bodies = sent::bodies(evidence, exchange);
+            let bodies = sent::bodies(evidence, exchange, markdown::body(&one.text));
             match bodies.iter().find(|body| is_own(survey, one, body)) {
                 Some(body) => Invoked::by(format!("/{name}"), exchange, body),
                 None if is_forked(one) || !bodies.is_empty() => answered_otherwise(one),

@@ -11,7 +11,7 @@ pub fn pattern(source: &str) -> Regex {
 
 static FRONT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)(?:\A\u{feff}|^)---[ \t\r]*\n(.*?)^---[ \t\r]*$\n?"));
 static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^["']?([A-Za-z][\w-]*)["']?[ \t]*:"#));
-static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\{[^}]*\}|[^,])+"));
+static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\{(?:\{[^}]*\}|[^}])*\}|[^,])+"));
 static MENTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"@((?:[^\s\\]|\\ )+)"));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?ms)^[ \t>]*```.*?(?:^[ \t>]*```|\z)|^[ \t>]*~~~.*?(?:^[ \t>]*~~~|\z)|<!--.*?-->|``[^\n]+?``|`[^`\n]+`")

@@ -10,6 +10,7 @@ use regex::Regex;
 use super::markdown::pattern;
 use crate::evidence::request::{Kind, Piece, Place};
 use crate::evidence::{Evidence, Exchange, Record, Source};
+use crate::observe::{Carrier, carrier};
 use crate::runner::script::plain_prompt;
 use crate::sandbox::host::POLICY_FOLDER;
 use crate::scenario::Names;
@@ -95,6 +96,17 @@ pub fn attached<'a>(exchange: &'a Exchange, kind: &'a str) -> impl Iterator<Item
     records.filter(move |record| matches!(&record.source, Source::Attachment(found) if found == kind))
 }
 
+/// The transcript shows best where the listing ends, but older ones lack it.
+fn listing_lines(exchange: &Exchange) -> Vec<&str> {
+    let mut texts: Vec<&str> = attached(exchange, "skill_listing").map(|record| record.text.as_str()).collect();
+    if texts.is_empty() {
+        let sections = carrier::deliveries(exchange, "").into_iter().flat_map(|delivery| delivery.split());
+        texts
+            .extend(sections.filter(|(carrier, _)| *carrier == Carrier::SkillListing).map(|(_, text)| text.trim_end()));
+    }
+    texts.into_iter().flat_map(str::lines).collect()
+}
+
 /// The name that a line of the skill listing seems to open with.
 fn listed_name(line: &str) -> Option<&str> {
     let rest = line.strip_prefix("- ")?.trim_end();
@@ -102,13 +114,13 @@ fn listed_name(line: &str) -> Option<&str> {
 }
 
 pub fn listed_names(exchange: &Exchange) -> impl Iterator<Item = &str> {
-    attached(exchange, "skill_listing").flat_map(|record| record.text.lines().filter_map(listed_name))
+    listing_lines(exchange).into_iter().filter_map(listed_name)
 }
 
 /// Each skill's name and entry. A description may hold a list of its own, so only `names` open one.
 pub fn skill_entries<'a>(exchange: &'a Exchange, names: &HashSet<&str>) -> Vec<(&'a str, String)> {
     let mut entries: Vec<(&str, String)> = Vec::new();
-    for line in attached(exchange, "skill_listing").flat_map(|record| record.text.lines()) {
+    for line in listing_lines(exchange) {
         entries.extend(listed_name(line).filter(|name| names.contains(name)).map(|name| (name, String::new())));
         if let Some((_, entry)) = entries.last_mut() {
             entry.extend([line, "\n"]);
@@ -138,13 +150,18 @@ pub fn errors(exchange: &Exchange) -> Vec<Option<&str>> {
 }
 
 /// The texts that the CLI has put in the user's turns since the request before: the bodies of skills.
-pub fn bodies<'a>(evidence: &Evidence, exchange: &'a Exchange) -> Vec<&'a str> {
+/// `written` is the body of a command, which may itself open as the CLI's own notes do.
+pub fn bodies<'a>(evidence: &Evidence, exchange: &'a Exchange, written: &str) -> Vec<&'a str> {
     let before = evidence.exchanges.iter().take_while(|earlier| earlier.step != exchange.step).last();
     let known = before.into_iter().flat_map(pieces).filter_map(|piece| piece.message).max();
     let new = pieces(exchange).filter(|one| one.message > known && one.place == Place::User && one.kind == Kind::Text);
     let prompt = plain_prompt(&evidence.names);
     let openings = [OPENING.trim_end(), "<command-", "<local-command", &prompt];
-    new.map(|piece| piece.text.as_str()).filter(|text| !openings.iter().any(|one| text.starts_with(one))).collect()
+    let start = &written[..written.floor_char_boundary(40)];
+    let is_body = |text: &&str| {
+        !openings.iter().any(|one| text.starts_with(one)) || (!start.is_empty() && text.starts_with(start))
+    };
+    new.map(|piece| piece.text.as_str()).filter(is_body).collect()
 }
 
 /// The first sentence or line of a tool's error.

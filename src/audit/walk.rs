@@ -46,6 +46,17 @@ impl Listing {
         listing
     }
 
+    /// Adds the files of each skipped folder that a glob names, since a Read there would load its rule.
+    pub fn enter_named(&mut self, globs: &[String]) {
+        let is_named = |folder: &Path| {
+            globs.iter().flat_map(|glob| glob.split(['/', '{', ',', '}'])).any(|part| part == name(folder))
+        };
+        for (folder, _) in self.skipped.iter().filter(|(folder, _)| is_named(folder) && !folder.is_symlink()) {
+            let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+            self.files.extend(entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path));
+        }
+    }
+
     fn under(site: &Site, folder: &Path) -> Self {
         let mut listing = Self::default();
         let skip = |reason| Self { skipped: vec![(folder.to_owned(), reason)], ..Self::default() };

@@ -78,10 +78,9 @@ impl Search<'_> {
             self.costs.as_ref().is_some_and(|costs| !history.has_costs(costs, &self.releases[sample]))
         };
         let mut costs_due: BTreeSet<usize> = samples.iter().copied().filter(lacks_costs).collect();
-        let want = |track: &Track<Observation>| track.wanted(&samples, &|a, b| self.follow.same(a, b));
-        let mut wanted: Vec<Vec<usize>> = searched.tracks.iter().map(want).collect();
         let mut failed_fetches = 0;
         loop {
+            let wanted = search::wanted(&searched.tracks, &samples, &|a, b| self.follow.same(a, b));
             // Oldest first, so that a boundary is settled while both its sides are still in the cache.
             let queue: BTreeSet<usize> = wanted.iter().flatten().chain(&costs_due).copied().collect();
             let Some(&release) = queue.first() else { return Ok(searched) };
@@ -116,7 +115,6 @@ impl Search<'_> {
                     }
                 }
             }
-            due.into_iter().for_each(|index| wanted[index] = want(&searched.tracks[index]));
         }
     }
 

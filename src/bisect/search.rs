@@ -62,14 +62,19 @@ impl<T> Track<T> {
         let cells = self.cells(same);
         let mut inferred = vec![None; cells.len()];
         for pair in known(&cells).windows(2).filter(|pair| same(pair[0].1, pair[1].1)) {
-            let untried = (pair[0].0..pair[1].0).filter(|&release| matches!(cells[release], Cell::Untried));
-            untried.for_each(|release| inferred[release] = Some(pair[0].1));
+            let (between, is_unknown) =
+                (pair[0].0..pair[1].0, |release: &usize| matches!(cells[*release], Cell::Unknown));
+            // What lies among releases that do not run may well not run either.
+            let doubtful = between.clone().find(is_unknown).zip(between.clone().rfind(is_unknown));
+            for release in between.filter(|release| doubtful.is_none_or(|(low, high)| !(low..=high).contains(release)))
+            {
+                inferred[release] = matches!(cells[release], Cell::Untried).then_some(pair[0].1);
+            }
         }
         inferred
     }
 
-    /// The releases to run next. None of them can be made needless by another's result.
-    pub fn wanted(&self, samples: &[usize], same: &impl Fn(&T, &T) -> bool) -> Vec<usize> {
+    fn wanted(&self, samples: &[usize], same: &impl Fn(&T, &T) -> bool) -> Vec<usize> {
         let cells = self.cells(same);
         let untried = |release: &usize| matches!(cells[*release], Cell::Untried);
         let mut wanted: Vec<usize> = samples.iter().copied().filter(untried).collect();
@@ -82,22 +87,25 @@ impl<T> Track<T> {
                 None => wanted.extend([before, after].into_iter().filter(|&side| self.can_be_repeated(side))),
             }
         }
-        // From an end that does not run, walk in to the nearest release that does.
-        let is_known = |cell: &Cell<T>| matches!(cell, Cell::Known(_));
-        let is_unknown = |cell: &Cell<T>| matches!(cell, Cell::Unknown);
-        let edges = match cells.iter().position(is_known).zip(cells.iter().rposition(is_known)) {
-            Some((first, last)) => {
-                let below = cells[..first].iter().rposition(is_unknown).map(|unknown| (unknown, first));
-                let above = cells[last..].iter().position(is_unknown).map(|unknown| (last, last + unknown));
-                below.into_iter().chain(above).collect()
-            }
-            None => vec![(0, cells.len() - 1)],
-        };
-        let edges = edges.into_iter().filter(|&(low, high)| settled(low, high));
-        wanted.extend(edges.filter_map(|(low, high)| split(&cells, low, high, MOST_BLIND)));
+        // Around a sample that does not run, close in on the nearest releases that do.
+        let is_known = |release: &usize| matches!(cells[*release], Cell::Known(_));
+        for &sample in samples.iter().filter(|&&sample| matches!(cells[sample], Cell::Unknown)) {
+            let (below, above) = ((0..sample).rfind(is_known), (sample..cells.len()).find(is_known));
+            let sides = match (below, above) {
+                (None, None) => vec![(0, cells.len() - 1, MOST_BLIND)],
+                _ => below.map(|low| (low, sample, 0)).into_iter().chain(above.map(|high| (sample, high, 0))).collect(),
+            };
+            let sides = sides.into_iter().filter(|&(low, high, _)| settled(low, high));
+            wanted.extend(sides.filter_map(|(low, high, most_unknown)| split(&cells, low, high, most_unknown)));
+        }
         wanted.sort_unstable();
         wanted.dedup();
         wanted
+    }
+
+    /// What a side of a boundary gave.
+    pub fn answer(&self, release: usize) -> &T {
+        self.attempts[release].iter().flatten().next().expect("a boundary's sides are known")
     }
 
     fn repeated(&self, release: usize) -> bool {
@@ -107,6 +115,26 @@ impl<T> Track<T> {
     fn can_be_repeated(&self, release: usize) -> bool {
         !self.repeated(release) && self.attempts[release].len() < 4
     }
+}
+
+/// The releases to run next, for each track. None of them can be made needless by another's result.
+///
+/// A release that undoes one scenario's change tends to undo all that came with it, so each scenario that changed
+/// at the same place takes that release as a sample too.
+pub fn wanted<T>(tracks: &[Track<T>], samples: &[usize], same: &impl Fn(&T, &T) -> bool) -> Vec<Vec<usize>> {
+    let is_exact = |boundary: &Boundary| boundary.confirmed && boundary.after == boundary.before + 1;
+    let boundaries: Vec<Vec<Boundary>> = tracks.iter().map(|track| track.boundaries(same)).collect();
+    let mut undone = Vec::new();
+    for (track, own) in tracks.iter().zip(&boundaries) {
+        let restores = |pair: &&[Boundary]| same(track.answer(pair[0].before), track.answer(pair[1].after));
+        let reverts = own.windows(2).filter(|pair| pair.iter().all(is_exact)).filter(restores);
+        undone.extend(reverts.map(|pair| (pair[0], pair[1].after)));
+    }
+    let want = |(track, own): (&Track<T>, &Vec<Boundary>)| {
+        let suspects = undone.iter().filter(|(change, _)| own.contains(change)).map(|&(_, release)| release);
+        track.wanted(&samples.iter().copied().chain(suspects).collect::<Vec<_>>(), same)
+    };
+    tracks.iter().zip(&boundaries).map(want).collect()
 }
 
 fn known<'a, T>(cells: &[Cell<'a, T>]) -> Vec<(usize, &'a T)> {
@@ -135,94 +163,4 @@ pub fn samples(releases: usize, stride: Option<usize>) -> Vec<usize> {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use proptest::collection::{btree_set, vec};
-    use proptest::prelude::*;
-
-    use super::*;
-
-    type World = Vec<Option<usize>>;
-
-    /// The boundaries found in each world, and the releases that were downloaded.
-    fn search(worlds: &[World], stride: Option<usize>) -> (Vec<Vec<(usize, usize)>>, BTreeSet<usize>) {
-        let samples = samples(worlds[0].len(), stride);
-        let mut tracks = vec![Track::new(worlds[0].len()); worlds.len()];
-        let (mut downloaded, mut promised) = (BTreeSet::new(), BTreeSet::new());
-        loop {
-            let wanted: Vec<Vec<usize>> = tracks.iter().map(|track| track.wanted(&samples, &usize::eq)).collect();
-            promised.extend(wanted.iter().flatten().copied());
-            let Some(&next) = wanted.iter().flatten().min() else { break };
-            downloaded.insert(next);
-            for (index, _) in wanted.iter().enumerate().filter(|(_, own)| own.contains(&next)) {
-                tracks[index].attempts[next].push(worlds[index][next]);
-            }
-        }
-        assert_eq!(promised, downloaded, "a release that could be fetched ahead was never run");
-        let found = tracks.iter().map(|track| track.boundaries(&usize::eq));
-        let sides = |boundary: Boundary| {
-            assert!(boundary.confirmed);
-            (boundary.before, boundary.after)
-        };
-        (found.map(|own| own.into_iter().map(sides).collect()).collect(), downloaded)
-    }
-
-    fn rising(length: usize, steps: &BTreeSet<usize>) -> World {
-        (0..length).map(|release| Some(steps.range(..=release).count())).collect()
-    }
-
-    fn truth(world: &World) -> Vec<(usize, usize)> {
-        let known: Vec<usize> = (0..world.len()).filter(|&release| world[release].is_some()).collect();
-        known.windows(2).filter(|pair| world[pair[0]] != world[pair[1]]).map(|pair| (pair[0], pair[1])).collect()
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded_cases())]
-        #[test]
-        fn one_boundary_takes_few_downloads((length, step) in (2..400usize).prop_flat_map(|n| (Just(n), 1..n))) {
-            let (found, downloaded) = search(&[rising(length, &[step].into())], None);
-            prop_assert_eq!(&found[0], &[(step - 1, step)]);
-            prop_assert!(downloaded.len() as f64 <= (length as f64).log2() + 3.0);
-        }
-
-        #[test]
-        fn unknown_releases_are_stepped_around(steps in btree_set(1..60usize, 0..5), holes in btree_set(1..59usize, 0..14)) {
-            let mut world = rising(60, &steps);
-            holes.iter().for_each(|&hole| world[hole] = None);
-            prop_assert_eq!(&search(std::slice::from_ref(&world), None).0[0], &truth(&world));
-        }
-
-        #[test]
-        fn ends_that_do_not_run_are_walked_in_from(steps in btree_set(1..60usize, 0..5), low in 0..25usize, high in 35..=60usize) {
-            let mut world = rising(60, &steps);
-            (0..low).chain(high..60).for_each(|hole| world[hole] = None);
-            prop_assert_eq!(&search(std::slice::from_ref(&world), None).0[0], &truth(&world));
-        }
-
-        #[test]
-        fn a_stride_finds_every_revert_that_lasts_as_long(stride in 1..12usize, extras in vec(0..9usize, 1..8)) {
-            let runs = extras.iter().enumerate().flat_map(|(index, extra)| vec![Some(index % 2); stride + extra]);
-            let world: World = runs.collect();
-            prop_assert_eq!(&search(std::slice::from_ref(&world), Some(stride)).0[0], &truth(&world));
-        }
-
-        #[test]
-        fn scenarios_share_downloads(steps in btree_set(1..256usize, 12)) {
-            let worlds: Vec<World> = steps.iter().map(|&step| rising(256, &[step].into())).collect();
-            let apart: usize = worlds.iter().map(|world| search(std::slice::from_ref(world), None).1.len()).sum();
-            prop_assert!(5 * search(&worlds, None).1.len() <= 3 * apart);
-        }
-    }
-
-    #[test]
-    fn a_release_that_answers_two_ways_is_unknown() {
-        let track = Track { attempts: vec![vec![Some(0); 2], vec![Some(0), Some(1)], vec![Some(1); 2]] };
-        assert_eq!(track.boundaries(&usize::eq), [Boundary { before: 0, after: 2, confirmed: true }]);
-    }
-
-    #[test]
-    fn a_scenario_that_never_runs_is_given_up() {
-        assert_eq!(search(&[vec![None; 300]], None).1.len(), MOST_BLIND);
-    }
-}
+mod tests;

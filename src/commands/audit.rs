@@ -110,6 +110,13 @@ pub async fn run(args: Args) -> Result<Exit> {
         let [repo, below] = [request.site.repo.display().to_string(), request.site.shown(&here)];
         progress::note(format_args!("Auditing {repo}; --cwd {below} starts the session here."));
     }
+    if let Some(path) = guards
+        .baseline
+        .as_ref()
+        .filter(|path| guards.update_baseline && path.metadata().is_ok_and(|file| file.len() > 0))
+    {
+        Baseline::read(path).or_usage("this file would be lost; delete it, or name another")?;
+    }
     let to_check = guards.baseline.as_ref().filter(|_| !guards.update_baseline);
     let baseline = to_check.map(|path| Baseline::read(path).map(|baseline| (path, baseline))).transpose()?;
     let (rig, _) = args.trials.offline()?;

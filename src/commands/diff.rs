@@ -15,7 +15,7 @@ use crate::view::difference::{Difference, Side};
 const EXAMPLES: &str = "Examples:
   ctxrig diff 2.1.273 2.1.358
   ctxrig diff installed latest compaction
-  ctxrig diff results/2.1.273 results/2.1.358 --format md";
+  ctxrig diff results/2.1.268 results/2.1.358 --format md";
 
 /// Say what changed between two releases
 #[derive(clap::Args)]

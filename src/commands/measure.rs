@@ -38,7 +38,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let (scenario, models) = (catalog::one(&args.scenario)?, args.pricing.models()?);
-    measure::require_probe_files(&scenario)?;
+    measure::check(&scenario)?;
     let (rig, store) = args.trials.live_if_asked(&args.paying, &args.pricing)?;
     let runs = args.runs.unwrap_or(if args.paying.live { 5 } else { 3 });
     let rounds = Rounds { runs: runs.into(), warmups: args.warmup.into() };

@@ -1,10 +1,9 @@
 //! Splits a scenario into the plans that a cost table compares.
 
-use std::path::Path;
-use std::sync::Arc;
-
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::needed::Needed;
 use crate::scenario::{Action, Content, File, Mark, Names, Plan, Scenario, Step};
 
 /// One set-up, which is run several times.
@@ -21,6 +20,8 @@ pub enum Planted {
     Baseline,
     Alone(String),
     Together,
+    #[serde(rename = "all-but")]
+    AllBut(String),
 }
 
 /// A row of the table: a probe, and the file that is planted alone to measure it.
@@ -31,11 +32,23 @@ pub struct Subject {
     pub path: String,
     /// The file's size, where the probe stands for the whole file.
     pub bytes: Option<u64>,
+    /// Whether it arrives only beside another probe file, as an import does. It is then measured by leaving it out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_others: bool,
 }
 
 impl Subject {
-    pub fn arm(&self) -> Arm {
-        Arm { variant: self.variant.clone(), planted: Planted::Alone(self.path.clone()) }
+    /// The arm that has the file, and the one that it is set against.
+    pub fn arms(&self) -> [Arm; 2] {
+        let planted = match self.needs_others {
+            true => [Planted::Together, Planted::AllBut(self.path.clone())],
+            false => [Planted::Alone(self.path.clone()), Planted::Baseline],
+        };
+        planted.map(|planted| self.in_variant(planted))
+    }
+
+    pub fn in_variant(&self, planted: Planted) -> Arm {
+        Arm { variant: self.variant.clone(), planted }
     }
 
     pub fn label(&self) -> String {
@@ -47,8 +60,9 @@ impl Subject {
 }
 
 impl Arm {
-    pub fn baseline(&self) -> Self {
-        Self { variant: self.variant.clone(), planted: Planted::Baseline }
+    pub fn plan(&self, scenario: &Scenario) -> Plan {
+        let variant = scenario.variants.iter().find(|variant| Some(&variant.name) == self.variant.as_ref());
+        narrow(variant.map_or(&scenario.plan, |variant| &variant.plan), &self.planted)
     }
 
     pub fn label(&self) -> String {
@@ -56,31 +70,32 @@ impl Arm {
             Planted::Baseline => "baseline",
             Planted::Alone(path) => path,
             Planted::Together => "together",
+            Planted::AllBut(path) => &format!("all but {path}"),
         };
         self.variant.as_ref().map_or(planted.to_owned(), |variant| format!("{planted} ({variant})"))
     }
 }
 
-pub fn split(scenario: &Scenario) -> (Vec<Subject>, Vec<(Arm, Arc<Plan>)>) {
-    let every_probe: Vec<String> = scenario.plan.probes.iter().map(|probe| probe.name.clone()).collect();
-    let variants = scenario.variants.iter().map(|variant| (Some(&variant.name), &variant.plan, &variant.probes));
-    let (mut subjects, mut arms) = (Vec::new(), Vec::<(Arm, Arc<Plan>)>::new());
-    for (variant, plan, probes) in [(None, &*scenario.plan, &every_probe)].into_iter().chain(variants) {
-        let own: Vec<Subject> = probes.iter().filter_map(|probe| subject(plan, probe, variant)).collect();
-        let mut wanted: Vec<Arm> = own.iter().flat_map(|subject| [subject.arm().baseline(), subject.arm()]).collect();
+pub fn subjects(scenario: &Scenario) -> Vec<Subject> {
+    let plain = scenario.plan.probes.iter().filter_map(|probe| subject(&scenario.plan, &probe.name, None));
+    let varied = scenario.variants.iter().flat_map(|variant| {
+        variant.probes.iter().filter_map(|probe| subject(&variant.plan, probe, Some(&variant.name)))
+    });
+    plain.chain(varied).collect()
+}
+
+/// Every arm that the rows need, a baseline first.
+pub fn arms(subjects: &[Subject]) -> IndexSet<Arm> {
+    let mut arms = IndexSet::new();
+    for own in subjects.chunk_by(|a, b| a.variant == b.variant) {
+        arms.insert(own[0].in_variant(Planted::Baseline));
+        arms.extend(own.iter().flat_map(Subject::arms));
         // With one probe file, all together is that file alone.
-        if variant.is_none() && own.iter().any(|subject| subject.path != own[0].path) {
-            wanted.push(Arm { variant: None, planted: Planted::Together });
+        if own.iter().any(|subject| subject.path != own[0].path) {
+            arms.insert(own[0].in_variant(Planted::Together));
         }
-        for arm in wanted {
-            if arms.iter().all(|(known, _)| *known != arm) {
-                let narrowed = Arc::new(narrow(plan, &arm.planted));
-                arms.push((arm, narrowed));
-            }
-        }
-        subjects.extend(own);
     }
-    (subjects, arms)
+    arms
 }
 
 fn subject(plan: &Plan, probe: &str, variant: Option<&String>) -> Option<Subject> {
@@ -90,16 +105,24 @@ fn subject(plan: &Plan, probe: &str, variant: Option<&String>) -> Option<Subject
         _ => file.probes().iter().all(|other| *other == probe),
     };
     let bytes = Names::counted(0).text(&file.content).filter(|_| whole).map(|text| text.len() as u64);
-    Some(Subject { probe: probe.to_owned(), variant: variant.cloned(), path: file.path.clone(), bytes })
+    Some(Subject {
+        probe: probe.to_owned(),
+        variant: variant.cloned(),
+        path: file.path.clone(),
+        bytes,
+        needs_others: false,
+    })
 }
 
 fn narrow(plan: &Plan, planted: &Planted) -> Plan {
     let stays = |file: &File| match planted {
         Planted::Together => true,
         Planted::Alone(path) if *path == file.path => true,
+        Planted::AllBut(path) => *path != file.path,
         _ => file.probes().is_empty(),
     };
-    let absent: Vec<&str> = plan.all_files().filter(|file| !stays(file)).map(|file| file.path.as_str()).collect();
+    let absent: Vec<Needed> =
+        plan.all_files().filter(|file| !stays(file)).map(|file| Needed::new(plan, file)).collect();
     let files = plan.files.iter().filter(|file| stays(file)).cloned().collect();
     let mut narrowed = Plan { files, steps: narrow_steps(&plan.steps, &stays, &absent), ..plan.clone() };
     let present: Vec<String> = narrowed.all_files().flat_map(File::probes).map(str::to_owned).collect();
@@ -108,7 +131,7 @@ fn narrow(plan: &Plan, planted: &Planted) -> Plan {
     narrowed
 }
 
-fn narrow_steps(steps: &[Step], stays: &impl Fn(&File) -> bool, absent: &[&str]) -> Vec<Step> {
+fn narrow_steps(steps: &[Step], stays: &impl Fn(&File) -> bool, absent: &[Needed]) -> Vec<Step> {
     let narrow = |Step { id, action }: &Step| {
         let action = match action {
             Action::Write(files) => Action::Write(files.iter().filter(|file| stays(file)).cloned().collect()),
@@ -119,30 +142,5 @@ fn narrow_steps(steps: &[Step], stays: &impl Fn(&File) -> bool, absent: &[&str])
         };
         Step { id: id.clone(), action }
     };
-    steps.iter().filter(|step| !absent.iter().any(|path| needs(&step.action, path))).map(narrow).collect()
-}
-
-/// Whether a step opens or invokes the file at `path`, and so would fail without it.
-fn needs(action: &Action, path: &str) -> bool {
-    let file = Path::new(path);
-    let defines = |name: &str| match file.file_stem() {
-        Some(stem) if stem == "SKILL" => file.parent().is_some_and(|folder| folder.ends_with(name)),
-        stem => stem.is_some_and(|stem| stem == name) && (path.contains("/agents/") || path.contains("/commands/")),
-    };
-    let opens = |text: &str| text.split_whitespace().any(|word| file.ends_with(word.trim_start_matches("{root}/")));
-    match action {
-        Action::Tools { calls, .. } => calls.iter().any(|call| {
-            let field = |key: &str| call.input[key].as_str();
-            let names_it =
-                field("file_path").is_some_and(|given| given == format!("{{root}}/{path}") || file.ends_with(given));
-            field("skill").is_some_and(defines)
-                || (names_it && call.tool != "Write")
-                || field("command").is_some_and(opens)
-        }),
-        Action::Prompt(text) => {
-            text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next()).is_some_and(defines)
-        }
-        Action::Subagent { kind, .. } => defines(kind),
-        _ => false,
-    }
+    steps.iter().filter(|step| !absent.iter().any(|file| file.by(&step.action))).map(narrow).collect()
 }

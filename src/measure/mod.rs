@@ -1,12 +1,15 @@
 //! The cost table: a baseline, each probe file alone, and all together.
 
 mod arms;
+mod kept;
 mod modes;
+mod needed;
 mod table;
 
 use std::sync::Arc;
 
 pub use arms::{Arm, Planted, Subject};
+use indexmap::IndexMap;
 pub use modes::Mode;
 use serde::{Deserialize, Serialize};
 pub use table::{Arrival, CostTable, Gap, Reach, Row, Survival};
@@ -14,7 +17,7 @@ pub use table::{Arrival, CostTable, Gap, Reach, Row, Survival};
 use crate::error::{Error, Result};
 use crate::release::Cli;
 use crate::runner::{Job, Outcome, Rig};
-use crate::scenario::{Action, Scenario};
+use crate::scenario::{Action, Plan, Scenario};
 use crate::store::{Provenance, Store};
 
 /// The built-in scenario with a row for each mechanism.
@@ -68,12 +71,16 @@ pub fn hash(scenario: &Scenario) -> String {
     }
 }
 
-pub fn require_probe_files(scenario: &Scenario) -> Result<()> {
-    match arms::split(scenario).0.is_empty() {
-        true => {
-            Err(Error::Usage(format!("{}: no file holds a codeword, so nothing can be measured", scenario.argument)))
+/// Refuses a scenario whose files cannot be measured one by one.
+pub fn check(scenario: &Scenario) -> Result<()> {
+    let refuse = |cause: String| Err(Error::Usage(format!("{}: {cause}", scenario.argument)));
+    let mut paths = std::collections::HashSet::new();
+    match scenario.plan.all_files().filter(|file| !file.probes().is_empty()).find(|file| !paths.insert(&file.path)) {
+        Some(again) => refuse(format!("a step rewrites {} with a codeword; measure one version at a time", again.path)),
+        None if arms::subjects(scenario).is_empty() => {
+            refuse("no file holds a codeword, so nothing can be measured".into())
         }
-        false => Ok(()),
+        None => Ok(()),
     }
 }
 
@@ -85,7 +92,6 @@ pub async fn run(
     rounds: Rounds,
     store: &Store,
 ) -> Result<Measurement> {
-    let (subjects, arms) = arms::split(scenario);
     let compacts = |action: &Action| matches!(action, Action::Compact | Action::AutoCompact);
     let mut measurement = Measurement {
         provenance: rig.provenance(cli),
@@ -99,30 +105,42 @@ pub async fn run(
             .filter(|step| compacts(&step.action))
             .map(|step| step.id.clone())
             .collect(),
-        subjects,
+        subjects: arms::subjects(scenario),
         trials: Vec::new(),
     };
     let mut shuffler = fastrand::Rng::with_seed(rig.options.seed);
-    let mut shuffled = |round: usize, mut indices: Vec<usize>| {
-        shuffler.shuffle(&mut indices);
-        let label = |index: usize| format!("{}, run {round}", arms[index].0.label());
-        indices.into_iter().map(|index| (index, round, label(index))).collect::<Vec<_>>()
+    let mut shuffled = |round: usize, mut arms: Vec<Arm>| {
+        shuffler.shuffle(&mut arms);
+        arms.into_iter().map(|arm| (format!("{}, run {round}", arm.label()), round, arm)).collect::<Vec<_>>()
     };
-    let mut due: Vec<_> = (1..=rounds.warmups).map(|number| (0, 0, format!("warm-up {number}"))).collect();
-    due.extend((1..=rounds.runs).flat_map(|round| shuffled(round, (0..arms.len()).collect())));
+    let mut plans: IndexMap<Arm, Arc<Plan>> = IndexMap::new();
+    let baseline = measurement.subjects[0].in_variant(Planted::Baseline);
+    let mut due: Vec<_> =
+        (1..=rounds.warmups).map(|number| (format!("warm-up {number}"), 0, baseline.clone())).collect();
     let mut round = rounds.runs;
     let stopped = loop {
-        let jobs = due.iter().map(|(arm, _, label)| Job { label: label.clone(), plan: arms[*arm].1.clone() });
+        let new: Vec<Arm> =
+            arms::arms(&measurement.subjects).into_iter().filter(|arm| !plans.contains_key(arm)).collect();
+        plans.extend(new.iter().map(|arm| (arm.clone(), Arc::new(arm.plan(scenario)))));
+        due.extend((1..=rounds.runs).flat_map(|round| shuffled(round, new.clone())));
+        if due.is_empty() {
+            break None;
+        }
+        let jobs = due.iter().map(|(label, _, arm)| Job { label: label.clone(), plan: plans[arm].clone() });
         let finished = rig.observe_all(cli, jobs.collect()).await;
-        measurement.trials.extend(due.into_iter().zip(finished.outcomes).filter_map(|((arm, round, _), outcome)| {
-            Some(Trial { arm: arms[arm].0.clone(), round, warmup: round == 0, outcome: outcome? })
+        measurement.trials.extend(due.drain(..).zip(finished.outcomes).filter_map(|((_, round, arm), outcome)| {
+            Some(Trial { arm, round, warmup: round == 0, outcome: outcome? })
         }));
-        let unmatched = table::unmatched_arms(&measurement);
-        round += 1;
-        if finished.stopped.is_some() || unmatched.is_empty() || round > MOST_ROUNDS {
+        if finished.stopped.is_some() {
             break finished.stopped;
         }
-        due = shuffled(round, (0..arms.len()).filter(|&index| unmatched.contains(&arms[index].0)).collect());
+        for index in kept::dependent_subjects(&measurement) {
+            measurement.subjects[index].needs_others = true;
+        }
+        round += 1;
+        if round <= MOST_ROUNDS {
+            due = shuffled(round, kept::unmatched_arms(&measurement));
+        }
     };
     measurement.provenance = measurement.provenance.counting(measurement.trials.iter().map(|trial| &trial.outcome));
     if !measurement.trials.is_empty() {

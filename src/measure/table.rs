@@ -6,12 +6,13 @@ use serde::Serialize;
 
 use super::Measurement;
 use super::arms::{Arm, Planted, Subject};
-use super::modes::{self, Mode};
+use super::kept::Kept;
+use super::modes::Mode;
 use crate::error::{Error, Result};
 use crate::observe::{Billing, Carrier, NOT_RECORDED, Observation, Sighting};
 use crate::runner::Outcome;
 use crate::scenario::LAUNCH;
-use crate::stats::{Sample, Summary};
+use crate::stats::Summary;
 use crate::store::Provenance;
 use crate::tokens::Basis;
 
@@ -98,70 +99,26 @@ pub struct Gap {
     pub reason: String,
 }
 
-/// The valid trials that count, each with its mode.
-struct Kept<'a> {
-    measurement: &'a Measurement,
-    trials: Vec<(&'a Arm, Option<usize>, &'a Observation)>,
-    modes: Vec<Mode>,
-}
-
-impl<'a> Kept<'a> {
-    fn of(measurement: &'a Measurement) -> Self {
-        let counted = measurement.trials.iter().filter(|trial| !trial.warmup);
-        let valid: Vec<_> = counted.filter_map(|trial| Some((&trial.arm, trial.outcome.observation()?))).collect();
-        let sorted = modes::sort(&valid);
-        let trials = valid.into_iter().zip(sorted.of_trial).map(|((arm, seen), mode)| (arm, mode, seen)).collect();
-        Self { measurement, trials, modes: sorted.modes }
-    }
-
-    fn of_arm(&self, arm: &Arm) -> impl Iterator<Item = (Option<usize>, &'a Observation)> {
-        self.trials.iter().filter(move |(own, ..)| *own == arm).map(|&(_, mode, observation)| (mode, observation))
-    }
-
-    /// One of an arm's trials, if most of those asked for are valid.
-    fn typical(&self, arm: &Arm, row: &str) -> Result<&'a Observation, Gap> {
-        let (valid, runs) = (self.of_arm(arm).count(), self.measurement.runs);
-        self.of_arm(arm).next().filter(|_| 2 * valid > runs).map(|(_, observation)| observation).ok_or_else(|| {
-            let mut own = self.measurement.trials.iter().filter(|trial| trial.arm == *arm).map(|trial| &trial.outcome);
-            match own.find(|outcome| outcome.reason().is_some()) {
-                Some(Outcome::Skipped(reason)) => Gap { row: row.to_owned(), skipped: true, reason: reason.clone() },
-                other => {
-                    let cause = other.and_then(Outcome::reason).unwrap_or("the run stopped");
-                    Gap::failed(row, format!("{valid} of {runs} trials of {} are valid: {cause}", arm.label()))
-                }
-            }
-        })
-    }
-
-    /// What an arm has more than its baseline, by some figure of a trial.
-    fn excess(&self, arm: &Arm, figure: impl Fn(&Observation) -> f64) -> Option<Summary> {
-        let samples =
-            |arm| -> Vec<Sample> { self.of_arm(arm).filter_map(|(mode, one)| Some((mode?, figure(one)))).collect() };
-        Summary::difference(&samples(arm), &samples(&arm.baseline()))
-    }
-
-    fn first_request(&self, arm: &Arm) -> Option<Summary> {
-        self.excess(arm, |observation| observation.tokens[0] as f64)
-    }
-
+impl Kept<'_> {
     fn row(&self, subject: &Subject) -> Result<Row, Gap> {
-        let (arm, label) = (subject.arm(), subject.label());
-        self.typical(&arm.baseline(), &label)?;
-        let typical = self.typical(&arm, &label)?;
+        let (arms, label) = (subject.arms(), subject.label());
+        let [arm, without] = &arms;
+        self.typical(without, &label)?;
+        let typical = self.typical(arm, &label)?;
         let gap = |reason: &str| Gap::failed(&label, reason.to_owned());
         let seen = typical.probe(&subject.probe).ok_or_else(|| gap("its trials lack the probe"))?;
         let arrives = typical.arrives(seen);
         if self
-            .of_arm(&arm)
+            .of_arm(arm)
             .any(|(_, other)| other.probe(&subject.probe).map(|seen| other.arrives(seen)) != Some(arrives))
         {
             return Err(gap("it does not arrive at the same step in every trial"));
         }
-        if self.of_arm(&arm).chain(self.of_arm(&arm.baseline())).any(|(_, other)| other.model != typical.model) {
+        if self.of_arm(arm).chain(self.of_arm(without)).any(|(_, other)| other.model != typical.model) {
             return Err(gap("its trials were not all answered by one model"));
         }
         let first_request =
-            self.first_request(&arm).ok_or_else(|| gap("its trials share no mode with the baseline's"))?;
+            self.first_request(&arms).ok_or_else(|| gap("its trials share no mode with the baseline's"))?;
         Ok(Row {
             subject: subject.clone(),
             arrives: arrives.to_owned(),
@@ -176,7 +133,7 @@ impl<'a> Kept<'a> {
         let id = &typical.steps[step];
         // A baseline without the step, which needed the file, grows by nothing there.
         let excess = |figure: &dyn Fn(&Observation, usize) -> f64| {
-            self.excess(&subject.arm(), |one| one.step(id).map_or(0.0, |step| figure(one, step)))
+            self.excess(&subject.arms(), |one| one.step(id).map_or(0.0, |step| figure(one, step)))
         };
         let rise = |column: fn(&Observation) -> &[u64]| {
             let rise = |one: &Observation, step: usize| {
@@ -210,25 +167,9 @@ impl std::fmt::Display for Gap {
 }
 
 impl Gap {
-    fn failed(row: &str, reason: String) -> Self {
+    pub(super) fn failed(row: &str, reason: String) -> Self {
         Self { row: row.to_owned(), skipped: false, reason }
     }
-}
-
-/// The arms that have enough valid trials and still cannot be set against their baseline.
-pub fn unmatched_arms(measurement: &Measurement) -> Vec<Arm> {
-    let kept = Kept::of(measurement);
-    let placed = |arm: &Arm| kept.of_arm(arm).any(|(mode, _)| mode.is_some());
-    let enough = |arm: &Arm| kept.typical(arm, "").is_ok();
-    let mut unmatched = Vec::new();
-    for &(arm, ..) in &kept.trials {
-        if enough(arm) && enough(&arm.baseline()) && kept.first_request(arm).is_none() {
-            let both = [arm.clone(), arm.baseline()];
-            let all_placed = both.iter().all(placed);
-            unmatched.extend(both.into_iter().filter(|arm| all_placed || !placed(arm)));
-        }
-    }
-    unmatched
 }
 
 impl CostTable {
@@ -236,7 +177,7 @@ impl CostTable {
     pub fn of(measurement: &Measurement) -> Result<Self> {
         let kept = Kept::of(measurement);
         let first = measurement.subjects.first().ok_or(Error::Inconclusive("nothing was measured".into()))?;
-        let base = first.arm().baseline();
+        let base = first.in_variant(Planted::Baseline);
         let typical = kept.typical(&base, "").map_err(|gap| Error::Inconclusive(gap.reason))?;
         let usual = kept.of_arm(&base).filter_map(|(mode, _)| mode).min();
         let sizes = kept.of_arm(&base).filter(|(mode, _)| *mode == usual).map(|(_, one)| one.tokens[0] as f64);
@@ -246,14 +187,18 @@ impl CostTable {
         }
         let all = Arm { variant: None, planted: Planted::Together };
         let plain = || measurement.subjects.iter().filter(|subject| subject.variant.is_none());
-        let all = if plain().all(|subject| subject.path == first.path) { first.arm() } else { all };
+        let all = if plain().all(|subject| subject.path == first.path) {
+            first.in_variant(Planted::Alone(first.path.clone()))
+        } else {
+            all
+        };
         let together = kept.typical(&all, "together").map_err(|gap| gaps.push(gap)).ok();
         let counted = || measurement.trials.iter().filter(|trial| !trial.warmup);
         let retried = kept.trials.iter().flat_map(|(.., observation)| observation.retried.clone());
         let rejected = counted().filter(|trial| matches!(trial.outcome, Outcome::Rejected(_)));
         let rejections: Vec<String> =
             rejected.filter_map(|t| t.outcome.reason().map(str::to_owned)).chain(retried).collect();
-        let total = together.and_then(|_| kept.first_request(&all));
+        let total = together.and_then(|_| kept.first_request(&[all, base.clone()]));
         let distinct = |texts: Vec<String>| texts.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
         Ok(Self {
             scenario: measurement.scenario.clone(),
@@ -287,7 +232,11 @@ fn preamble(rows: &[Row], together: &Observation, total: f64) -> Option<f64> {
     let shares = |row: &&Row| {
         let stays = together.probe(&row.subject.probe).is_some_and(|seen| together.arrives(seen) == LAUNCH);
         let is_memory = row.on_arrival.as_ref().is_some_and(|arrival| arrival.carrier == Some(Carrier::LaunchMemory));
-        stays && is_memory && row.subject.bytes.is_some() && !row.subject.path.ends_with("/MEMORY.md")
+        stays
+            && is_memory
+            && !row.subject.needs_others
+            && row.subject.bytes.is_some()
+            && !row.subject.path.ends_with("/MEMORY.md")
     };
     let at_launch = together.probes.iter().filter(|seen| together.arrives(seen) == LAUNCH).count();
     let alone: f64 = costly.iter().map(|row| row.first_request.mean).sum();

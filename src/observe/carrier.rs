@@ -104,14 +104,20 @@ pub fn of_record(source: &Source) -> Option<Carrier> {
     })
 }
 
-impl Delivery<'_> {
+impl<'a> Delivery<'a> {
     /// The text cut at each heading, as where each part starts and what carries it.
-    pub fn sections(&self) -> Vec<(usize, Carrier)> {
+    fn sections(&self) -> Vec<(usize, Carrier)> {
         let headed = HEADING.captures_iter(self.text).filter_map(|found| {
             let (index, heading) = found.iter().skip(1).enumerate().find_map(|(i, group)| Some((i, group?)))?;
             Some((heading.start(), HEADINGS[index].1.unwrap_or(self.carrier)))
         });
         [(0, self.carrier)].into_iter().chain(headed).collect()
+    }
+
+    pub fn split(&self) -> Vec<(Carrier, &'a str)> {
+        let sections = self.sections();
+        let ends = sections.iter().skip(1).map(|(start, _)| *start).chain([self.text.len()]);
+        sections.iter().zip(ends).map(|(&(start, carrier), end)| (carrier, &self.text[start..end])).collect()
     }
 
     pub fn carrier_at(&self, offset: usize) -> Carrier {

@@ -122,18 +122,14 @@ fn disagreements(seen: &Sighting, evidence: &Evidence, plan: &Plan) -> Vec<Strin
 fn parts(sent: &[Delivery]) -> IndexMap<String, u64> {
     let mut parts: IndexMap<String, u64> =
         ["system prompt", "tools", "listings", "other"].map(|p| (p.into(), 0)).into();
-    for delivery in sent {
-        let sections = delivery.sections();
-        let ends = sections.iter().skip(1).map(|(start, _)| *start).chain([delivery.text.len()]);
-        for ((start, carrier), end) in sections.iter().zip(ends) {
-            let part = match carrier {
-                Carrier::SystemPrompt => "system prompt",
-                Carrier::ToolDefinition => "tools",
-                Carrier::SkillListing | Carrier::AgentListing => "listings",
-                _ => "other",
-            };
-            parts[part] += (end - start) as u64;
-        }
+    for (carrier, text) in sent.iter().flat_map(Delivery::split) {
+        let part = match carrier {
+            Carrier::SystemPrompt => "system prompt",
+            Carrier::ToolDefinition => "tools",
+            Carrier::SkillListing | Carrier::AgentListing => "listings",
+            _ => "other",
+        };
+        parts[part] += text.len() as u64;
     }
     parts
 }

@@ -119,3 +119,8 @@ pub fn dollars(usd: f64) -> String {
         _ => format!("${}{}.{:02}", if usd < 0.0 { "-" } else { "" }, thousands(cents / 100), cents % 100),
     }
 }
+
+/// `+1,234`, `-5`, `0`.
+pub fn signed(number: i64) -> String {
+    format!("{}{}", if number > 0 { "+" } else { "" }, thousands(number))
+}

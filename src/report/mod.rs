@@ -9,7 +9,7 @@ pub mod terminal;
 
 use serde::Serialize;
 
-pub use document::{Block, Document, Table, Tone, dollars, plural, thousands};
+pub use document::{Block, Document, Table, Tone, dollars, plural, signed, thousands};
 
 /// The version of every JSON document that a command prints.
 pub const SCHEMA: u32 = 1;

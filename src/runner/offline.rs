@@ -6,6 +6,7 @@ use super::Failure;
 use super::script::{Turn, plain_prompt};
 use super::stagehand::Model;
 use crate::driver::{Access, Environment, Session, TurnEnd};
+use crate::evidence::request::Request;
 use crate::evidence::{Exchange, Transcripts};
 use crate::sandbox::Sandbox;
 use crate::scenario::{Action, Names, Plan};
@@ -46,6 +47,7 @@ impl Scripted<'_> {
 impl Model for Scripted<'_> {
     async fn play(&mut self, session: &mut Session<'_>, turn: &Turn<'_>) -> Result<bool, Failure> {
         self.standin.stage().director.begin(turn.step, true, turn.steps);
+        self.standin.stage().director.opens_with_command = turn.prompt(self.names).starts_with('/');
         let compacting = matches!(turn.opening, Some(Action::AutoCompact));
         let end = self.send(session, &turn.prompt(self.names), compacting).await?;
         Ok(end.compacted || self.standin.stage().director.compacted)
@@ -62,6 +64,21 @@ impl Model for Scripted<'_> {
     async fn command(&mut self, session: &mut Session<'_>, text: &str) -> Result<TurnEnd, Failure> {
         self.send(session, text, true).await
     }
+}
+
+/// A probe that only a request between the steps held, such as the one with a subagent's result, is not a `never`.
+pub fn nothing_missed(served: &[Served], unobserved: &[Request], plan: &Plan, names: &Names) -> Result<(), Failure> {
+    let missed = plan.probes.iter().find(|probe| {
+        let mark = names.mark(probe);
+        let holds = |request: &Request| request.delivered().any(|piece| piece.text.contains(&mark));
+        unobserved.iter().any(holds) && !served.iter().any(|one| one.main && holds(&one.request))
+    });
+    missed.map_or(Ok(()), |probe| {
+        let name = &probe.name;
+        Err(Failure::Deviated(format!(
+            "`{name}` came in a request that no step observes; add a `prompt` step after it"
+        )))
+    })
 }
 
 /// Joins the two witnesses. The transcript must hold each reply of the main conversation, with the usage sent.

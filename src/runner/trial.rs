@@ -54,6 +54,12 @@ impl Trial<'_> {
         let mut model = Scripted { standin: &standin, names: &self.sandbox.names };
         let (transcripts, answers) = self.session(&mut model, offline::access(&standin, self.plan)).await?;
         let served = std::mem::take(&mut standin.stage().served);
+        offline::nothing_missed(
+            &served,
+            &standin.stage().unobserved,
+            self.plan,
+            &Names::counted(self.rig.options.seed),
+        )?;
         Ok(self.evidence(offline::exchanges(served, &transcripts, &self.sandbox)?, answers))
     }
 

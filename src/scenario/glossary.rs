@@ -62,9 +62,10 @@ fn describe(step: &Step, place: &str, short: &impl Fn(&str) -> String, steps: &m
 
 fn call(calls: &[Call], short: &impl Fn(&str) -> String) -> String {
     let [Call { tool, input }] = calls else { return format!("{} calls of {}", calls.len(), calls[0].tool) };
-    match (input["command"].as_str(), input["file_path"].as_str().or(input["skill"].as_str())) {
-        (Some(command), _) => format!("{tool} runs \"{command}\""),
-        (_, Some(target)) => format!("{tool} of {}", short(target)),
+    match ["command", "file_path", "skill"].map(|key| input[key].as_str()) {
+        [Some(command), ..] => format!("the command \"{command}\""),
+        [_, Some(path), _] => format!("{} {tool} of {}", if tool == "Edit" { "an" } else { "a" }, short(path)),
+        [.., Some(skill)] => format!("the model invokes {skill}"),
         _ => format!("a {tool} call"),
     }
 }

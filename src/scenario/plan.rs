@@ -179,6 +179,12 @@ impl Step {
 }
 
 impl File {
+    /// Where a link here to `target` leads, from the root.
+    pub fn linked(&self, target: &str) -> Option<String> {
+        super::confine::inside(&Default::default(), self.path.rsplit_once('/').map_or("", |(folder, _)| folder), target)
+            .ok()
+    }
+
     /// The probes whose codewords it holds.
     pub fn probes(&self) -> Vec<&str> {
         match &self.content {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::evidence::request::{Kind, Place, Request};
+use crate::evidence::request::{Kind, Piece, Place, Request};
 use crate::probe;
 use crate::runner::Failure;
 use crate::sandbox::Sandbox;
@@ -23,6 +23,8 @@ pub struct Director {
     conversations: Vec<Conversation>,
     /// Whether a request for a summary is due. At other times a file could hold the same words.
     pub compacting: bool,
+    /// Whether the turn is a `/name` that a step typed.
+    pub opens_with_command: bool,
     /// The last summary given, until a request shows that the CLI took it.
     summary: Option<String>,
     /// Whether this turn's request held a new summary. Some releases do not always announce a compaction.
@@ -81,6 +83,7 @@ impl Director {
             toolless: plan.args.iter().any(|arg| arg.starts_with("--tools")),
             conversations: Vec::new(),
             compacting: false,
+            opens_with_command: false,
             summary: None,
             compacted: false,
             serial: 0,
@@ -143,6 +146,13 @@ impl Director {
         }
         if let Some((error, _)) = results.find(|(error, failed)| *failed && !(may_fail && ran(error))) {
             return Err(Failure::Deviated(format!("step `{step}` failed: {error}")));
+        }
+        // New releases pass an unknown `/name` on to the model, with a note.
+        let last = request.pieces.iter().rposition(|piece| piece.place == Place::Assistant).unwrap_or(0);
+        let is_note =
+            |piece: &Piece| piece.kind == Kind::Text && piece.text.contains("no command with that name is available");
+        if self.opens_with_command && calls.is_empty() && request.pieces[last..].iter().any(is_note) {
+            return Err(Failure::Deviated(format!("step `{step}` never ran: the CLI knows no such command")));
         }
         let holds = |summary: &mut String| request.delivered().any(|piece| piece.text.contains(summary.as_str()));
         self.compacted |= self.summary.take_if(holds).is_some();

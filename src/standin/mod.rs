@@ -38,6 +38,8 @@ pub struct Stage {
     /// A size to report for the main conversation in place of the true one.
     pub pretended_size: Option<u64>,
     pub served: Vec<Served>,
+    /// The main conversation's requests that no step is observed by.
+    pub unobserved: Vec<Request>,
     cache: PromptCache,
     replies: usize,
 }
@@ -62,7 +64,14 @@ impl StandIn {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.or_rig("cannot listen on loopback")?;
         let url = format!("http://{}", listener.local_addr().or_rig("cannot listen on loopback")?);
         let director = Director::new(sandbox.clone(), plan);
-        let stage = Stage { director, pretended_size: None, served: vec![], cache: PromptCache::default(), replies: 0 };
+        let stage = Stage {
+            director,
+            pretended_size: None,
+            served: vec![],
+            unobserved: vec![],
+            cache: PromptCache::default(),
+            replies: 0,
+        };
         let shared = Arc::new(Shared { sandbox, counter, keep_requests, stage: Mutex::new(stage) });
         // The server's tasks may linger, and must not keep the sandbox on disk.
         let state = Arc::downgrade(&shared);
@@ -140,6 +149,8 @@ impl Shared {
         if let Some(step) = cue.step {
             let main = cue.speaker == Speaker::Main;
             stage.served.push(Served { step, main, reply_id, request, usage, local_estimate });
+        } else if cue.speaker == Speaker::Main {
+            stage.unobserved.push(request);
         }
         Ok((headers, text).into_response())
     }

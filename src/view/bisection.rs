@@ -66,11 +66,9 @@ struct Unknown {
 
 /// Every change on a scenario's track, oldest first.
 pub fn locate(about: &About, track: &Track<Observation>, releases: &[Version], follow: &Follow) -> Vec<Located> {
-    let answer =
-        |release: usize| track.attempts[release].iter().flatten().next().expect("a boundary's sides are known");
     let mut located = Vec::new();
     for boundary in track.boundaries(&|a, b| follow.same(a, b)) {
-        let changes = follow.compare(answer(boundary.before), answer(boundary.after), &about.glossary);
+        let changes = follow.compare(track.answer(boundary.before), track.answer(boundary.after), &about.glossary);
         located.extend(changes.into_iter().map(|change| Located {
             scenario: about.name.clone(),
             last_before: releases[boundary.before].clone(),

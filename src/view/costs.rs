@@ -80,6 +80,12 @@ impl<'a> Priced<'a> {
             let money = usd.map(|usd| format!(", {} a session, {} per 1,000", dollars(usd), dollars(usd * 1000.0)));
             lines.push(format!("Together: {} more{}.", figure(together), money.unwrap_or_default()));
         }
+        let dependent: Vec<String> =
+            table.rows.iter().filter(|row| row.subject.needs_others).map(|row| row.subject.label()).collect();
+        if !dependent.is_empty() {
+            lines
+                .push(format!("Need another file, and so cost what leaving them out saves: {}.", dependent.join(", ")));
+        }
         lines.extend(table.preamble.map(|tokens| {
             format!("Preamble: {tokens:.0}, which each launch file pays alone and all pay once together.")
         }));

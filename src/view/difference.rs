@@ -9,7 +9,7 @@ use crate::error::Exit;
 use crate::history::History;
 use crate::measure::{CostTable, Row};
 use crate::observe::NOT_RECORDED;
-use crate::report::{Document, Render, Table, Tone, plural, thousands};
+use crate::report::{Document, Render, Table, Tone, plural, signed, thousands};
 use crate::runner::Outcome;
 use crate::scenario::About;
 use crate::tokens::Tokenizer;
@@ -69,8 +69,15 @@ impl Difference {
                 let outcomes = side.history.outcomes(&about.name, &about.hash, &side.release);
                 outcomes.iter().rev().find_map(|(_, outcome)| outcome.observation()).ok_or_else(|| {
                     failed |= outcomes.iter().any(|(_, outcome)| matches!(outcome, Outcome::Rejected(_)));
+                    let edited = side.history.scenarios().iter().any(|other| other.name == about.name);
+                    let lack = if edited {
+                        "its result is of another form of the scenario"
+                    } else {
+                        "no result; to run a scenario of your own, give its file"
+                    };
+                    failed |= edited && outcomes.is_empty();
                     let reason = outcomes.last().and_then(|(_, outcome)| outcome.reason());
-                    format!("{} on {}: {}", about.name, side.release, reason.unwrap_or("no result of this scenario"))
+                    format!("{} on {}: {}", about.name, side.release, reason.unwrap_or(lack))
                 })
             });
             match was.and_then(|was| Ok((was, is?))) {
@@ -195,10 +202,6 @@ impl Costs {
         }
         document.table(table);
     }
-}
-
-fn signed(number: i64) -> String {
-    format!("{}{}", if number > 0 { "+" } else { "" }, thousands(number))
 }
 
 impl Render for Difference {

@@ -289,3 +289,40 @@ fn bad_input_is_refused() {
         bench.run(&[&["audit", "--cli", NEW], args].concat()).exits(2).says(cause);
     }
 }
+
+#[test]
+fn odd_but_working_files_are_not_called_never() {
+    let bench = repository(&[
+        (".claude/rules/vendor.md", "---\npaths: node_modules/x/**\n---\nLeave it alone.\n"),
+        ("node_modules/x/i.js", ""),
+        (".claude/rules/braces.md", "---\npaths: \"{app/{a,b},gen}/**\"\n---\nMind the braces.\n"),
+        ("gen/a.txt", ""),
+        (".claude/commands/xml.md", "<system-reminder>\nBe exact.\n</system-reminder>\n"),
+    ]);
+    let audit = audit(&bench, NEW, &[]);
+    assert_eq!(file(&audit, ".claude/rules/vendor.md")["loads"], "on-demand");
+    assert_eq!(file(&audit, ".claude/rules/braces.md")["trigger"], "a Read of {app/{a,b},gen}/**");
+    assert_eq!(
+        (&file(&audit, ".claude/commands/xml.md")["loads"], &audit["findings"]),
+        (&json!("on-invoke"), &json!([]))
+    );
+}
+
+#[test]
+fn a_listing_that_the_transcript_lacks_is_read_from_the_request() {
+    let bench =
+        repository(&[(".claude/skills/a/SKILL.md", "---\ndescription: Helps with the release notes.\n---\nDo it.\n")]);
+    let audit = audit(&bench, "2.1.72", &[]);
+    let listed = file(&audit, ".claude/skills/a/SKILL.md")["listing_tokens"].as_i64().unwrap();
+    assert!(listed > 5 && (audit["launch_tokens"].as_i64().unwrap() - listed).abs() <= 2, "{audit}");
+}
+
+#[test]
+fn a_file_that_is_no_baseline_is_not_overwritten() {
+    let bench = repository(&[("package.json", "{}")]);
+    bench
+        .run(&["audit", "repo", "--baseline", "repo/package.json", "--update-baseline"])
+        .exits(2)
+        .says("would be lost");
+    assert_eq!(std::fs::read_to_string(bench.path("repo/package.json")).unwrap(), "{}");
+}

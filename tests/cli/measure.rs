@@ -144,3 +144,38 @@ async fn a_managed_policy_on_the_host_is_reported() {
         .says("is part of every trial")
         .says("with this machine's managed policy");
 }
+
+#[test]
+fn a_file_that_needs_another_or_goes_by_another_name_is_still_measured() {
+    let bench = Bench::new();
+    let scenario = r#"
+steps = [
+  { id = "flat", prompt = "/commit" },
+  { id = "deep", prompt = "/git:commit" },
+  { id = "linked", tool = "Skill", input = { skill = "alias" } },
+  { id = "agent", subagent = "helper" },
+]
+[files]
+"repo/CLAUDE.md" = { text = "{probe:root}\n\n@docs/a.md\n" }
+"repo/docs/a.md" = { probe = "imported" }
+"repo/.claude/commands/commit.md" = { probe = "flat" }
+"repo/.claude/commands/git/commit.md" = { probe = "deep" }
+"repo/lib/real/SKILL.md" = { probe = "linked", front = "description: Helps." }
+"repo/.claude/skills/alias" = { link = "../../lib/real" }
+"repo/.claude/agents/other-stem.md" = { probe = "agent", front = "name: helper\ndescription: Helps." }
+"#;
+    bench.write("odd.toml", scenario);
+    let table = bench.run(&["measure", "odd.toml", "--cli", NEW, "--runs", "1", "--format", "json"]).exits(0).json();
+    for (probe, step) in [("imported", "launch"), ("flat", "flat"), ("deep", "deep"), ("linked", "linked")] {
+        let row = row(&table, probe, None);
+        assert!(
+            row["arrives"] == step && (1480.0..1600.0).contains(&row["on_arrival"]["mean"].as_f64().unwrap()),
+            "{row}"
+        );
+    }
+    bench.write(
+        "twice.toml",
+        format!("{ONE_FILE}[[steps]]\nwrite = {{ \"repo/CLAUDE.md\" = {{ probe = \"new\" }} }}\n"),
+    );
+    bench.run(&["measure", "twice.toml"]).exits(2).says("one version at a time");
+}

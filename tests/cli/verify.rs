@@ -81,6 +81,7 @@ fn a_step_that_never_ran_is_inconclusive_and_not_an_absence() {
         ("no-tool", "tool = \"NoSuchTool\"\nmay_fail = true"),
         ("no-file", "tool = \"Read\"\ninput = { file_path = \"{root}/repo/typo.txt\" }"),
         ("no-agent", "subagent = \"no-such-agent\""),
+        ("no-skill", "prompt = \"/no-such-skill\""),
         ("no-request", "prompt = \"/context\""),
     ];
     for (name, step) in steps {
@@ -139,4 +140,17 @@ fn a_session_without_tools_is_still_found() {
 #[test]
 fn commands_and_subagents_run_on_a_release_that_starts_in_auto_mode() {
     Bench::new().run(&["verify", "skill-script", "subagents", "--cli", "2.1.289"]).exits(0).says("2 passed");
+}
+
+#[test]
+fn what_comes_with_a_subagent_s_result_is_not_a_never() {
+    let bench = Bench::new();
+    let context = r#"{"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": "{probe:late}"}}"#;
+    let hooks = "settings.hooks.PostToolUse = [{ hooks = [{ type = \"command\", command = \"cat late.json\" }] }]";
+    let steps = "steps = [{ id = \"agent\", subagent = \"general-purpose\" }]";
+    bench.write(
+        "late.toml",
+        format!("enable = [\"hooks\"]\n{hooks}\n{steps}\nfiles.\"repo/late.json\".text = '{context}'\n"),
+    );
+    bench.run(&["verify", "late.toml", "--cli", NEW]).exits(3).says("`late` came in a request that no step observes");
 }
