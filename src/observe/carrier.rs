@@ -43,7 +43,7 @@ pub struct Delivery<'a> {
     /// A transcript does not show it.
     pub role: Option<Role>,
     /// What carries the text, unless a heading within it says otherwise.
-    carrier: Carrier,
+    pub carrier: Carrier,
 }
 
 /// The words with which the CLI opens each kind of text. A request has no other structure for them.

@@ -119,10 +119,15 @@ fn disagreements(seen: &Sighting, evidence: &Evidence, plan: &Plan) -> Vec<Strin
     evidence.exchanges.iter().zip(&seen.copies).enumerate().filter_map(disagreement).collect()
 }
 
-fn parts(sent: &[Delivery]) -> IndexMap<String, u64> {
+fn parts<'a>(sent: &[Delivery<'a>]) -> IndexMap<String, u64> {
     let mut parts: IndexMap<String, u64> =
         ["system prompt", "tools", "listings", "other"].map(|p| (p.into(), 0)).into();
-    for (carrier, text) in sent.iter().flat_map(Delivery::split) {
+    // A tool's description speaks of the listings without being one.
+    let split = |delivery: &Delivery<'a>| match delivery.carrier {
+        Carrier::ToolDefinition => vec![(delivery.carrier, delivery.text)],
+        _ => delivery.split(),
+    };
+    for (carrier, text) in sent.iter().flat_map(split) {
         let part = match carrier {
             Carrier::SystemPrompt => "system prompt",
             Carrier::ToolDefinition => "tools",

@@ -11,7 +11,7 @@ use crate::measure::{CostTable, Row};
 use crate::observe::NOT_RECORDED;
 use crate::report::{Document, Render, Table, Tone, plural, signed, thousands};
 use crate::runner::Outcome;
-use crate::scenario::About;
+use crate::scenario::{About, catalog};
 use crate::tokens::Tokenizer;
 
 /// One release's results.
@@ -62,9 +62,12 @@ impl Difference {
         let only_old: Vec<About> =
             old.history.scenarios().into_iter().filter(|one| scenarios.iter().all(|s| s.name != one.name)).collect();
         scenarios.extend(only_old);
+        let describe = |about: About| {
+            known.iter().find(|one| (&one.name, &one.hash) == (&about.name, &about.hash)).cloned().unwrap_or(about)
+        };
+        let mut scenarios: Vec<About> = scenarios.into_iter().map(describe).collect();
+        scenarios.sort_by_key(|about| catalog::topic_rank(about.topic.as_deref()));
         for about in scenarios {
-            let about =
-                known.iter().find(|one| (&one.name, &one.hash) == (&about.name, &about.hash)).cloned().unwrap_or(about);
             let [was, is] = [old, new].map(|side| {
                 let outcomes = side.history.outcomes(&about.name, &about.hash, &side.release);
                 outcomes.iter().rev().find_map(|(_, outcome)| outcome.observation()).ok_or_else(|| {

@@ -179,3 +179,15 @@ steps = [
     );
     bench.run(&["measure", "twice.toml"]).exits(2).says("one version at a time");
 }
+
+#[test]
+fn the_baseline_s_parts_are_those_of_the_request() {
+    let bench = Bench::new();
+    bench.write("one.toml", ONE_FILE);
+    let args = ["measure", "one.toml", "--cli", NEW, "--runs", "1", "--warmup", "0", "--keep", "--format", "json"];
+    let parts = bench.run(&args).exits(0).json()["baseline_parts"].take();
+    let kept = bench.files("tmp").into_iter().find(|file| file.ends_with("launch.json")).unwrap();
+    let request: Value = serde_json::from_slice(&std::fs::read(bench.path("tmp").join(kept)).unwrap()).unwrap();
+    let ratio = parts["tools"].as_f64().unwrap() / request["tools"].to_string().len() as f64;
+    assert!((0.99..=1.0).contains(&ratio) && parts["listings"].as_u64() > Some(5000), "{ratio} {parts}");
+}
