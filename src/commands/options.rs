@@ -24,7 +24,7 @@ pub struct Trials {
     /// The model to ask the CLI for [default: the release's own]
     #[arg(long)]
     pub model: Option<String>,
-    /// Trials at a time [default: one a core]
+    /// Trials at a time [default: one a core, and one more]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: Option<u16>,
     /// The seed of the codewords and of the order of trials
@@ -131,10 +131,11 @@ impl Trials {
     }
 
     fn rig(&self, mode: Mode) -> Result<Arc<Rig>> {
+        // A CLI waits for a sixth of its time, which one spare trial fills.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let Self { seed, timeout, keep, .. } = *self;
         Rig::new(
-            Options { model: self.model.clone(), seed, timeout, keep, jobs: self.jobs.map_or(cores, usize::from) },
+            Options { model: self.model.clone(), seed, timeout, keep, jobs: self.jobs.map_or(cores + 1, usize::from) },
             mode,
         )
     }

@@ -1,5 +1,9 @@
 //! Plain text to a number of tokens.
 
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+use std::sync::{LazyLock, Mutex};
+
 use ah_ah_ah::Backend;
 use tokwc::claude::{ClaudeTokenizer, ClaudeVersion};
 
@@ -8,6 +12,13 @@ use super::model_id::{canonical, generation};
 const NEWEST: ClaudeVersion = ClaudeVersion::V5_5;
 /// The generation that brought the present vocabulary.
 const FIRST_OF_TOKWC: (u32, u32) = (4, 7);
+
+const WORTH_REMEMBERING: usize = 256;
+const MOST_REMEMBERED: usize = 4096;
+
+/// A text by its length and hash.
+type Key = (Vocabulary, usize, u64);
+static COUNTS: LazyLock<Mutex<HashMap<Key, u64>>> = LazyLock::new(Mutex::default);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Vocabulary {
@@ -37,7 +48,24 @@ impl Vocabulary {
         }
     }
 
+    /// Each request of a run repeats the tools and the prompt of the last, so long texts are counted once.
     pub fn count(self, text: &str) -> u64 {
+        if text.len() < WORTH_REMEMBERING {
+            return self.count_anew(text);
+        }
+        let key = (self, text.len(), foldhash::quality::FixedState::default().hash_one(text));
+        let remembered = || COUNTS.lock().expect("no holder panics");
+        if let Some(&count) = remembered().get(&key) {
+            return count;
+        }
+        let (count, mut counts) = (self.count_anew(text), remembered());
+        if counts.len() >= MOST_REMEMBERED {
+            counts.clear();
+        }
+        *counts.entry(key).or_insert(count)
+    }
+
+    fn count_anew(self, text: &str) -> u64 {
         match self.version() {
             _ if text.is_empty() => 0,
             Some(version) => (ClaudeTokenizer::new(version).token_count(text) as u64).saturating_sub(self.frame()),
