@@ -49,7 +49,7 @@ pub fn file(chart: &Chart) -> String {
 
 /// For a page, where the notes can wrap as text.
 pub fn figure(chart: &Chart) -> Markup {
-    html! { figure { (draw(chart, &[])) @if !chart.notes.is_empty() { figcaption { (printable(&chart.notes.join(" "))) } } } }
+    html! { figure { (draw(chart, &[])) @if !chart.notes.is_empty() { figcaption { @for note in &chart.notes { div { (printable(note)) } } } } } }
 }
 
 fn draw(chart: &Chart, notes: &[String]) -> Markup {
@@ -118,7 +118,7 @@ fn draw_line(points: &[Point]) -> Markup {
             circle.data cx=(x(point)) cy=(y(value)) r="1.8" { title { (point.label) ": " (figure_of(value)) } }
         }
         @for level in [0.0, top / 2.0, top] {
-            text.faint.over x="3%" y=(y(level)) dy="-4" { (figure_of(level)) }
+            text.faint.over x="3%" y=(y(level)) dy=(if level > 0.0 { 12 } else { -4 }) { (figure_of(level)) }
         }
         @for (point, anchor) in [(points.first(), "start"), (middle, "middle"), (points.last(), "end")] {
             @if let Some(point) = point {

@@ -58,7 +58,9 @@ fn over_releases(
     for (index, table) in tables.iter().enumerate() {
         let is_new = index == 0 || (&tables[index - 1].model, tables[index - 1].basis) != (&table.model, table.basis);
         let mark = is_new.then(|| (notes.len() + 1).to_string());
-        notes.extend(mark.iter().map(|sign| format!("{sign}: from {}.", table.provenance.caption(&table.model))));
+        notes.extend(
+            mark.iter().map(|sign| format!("{sign}: first sampled at {}.", table.provenance.caption(&table.model))),
+        );
         points.push(Point {
             x: (place(table) - first) / (last - first),
             label: table.cli.to_string(),

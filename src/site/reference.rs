@@ -144,6 +144,10 @@ fn study(history: &History, releases: &[Version], page: String, about: About) ->
     for located in &mut changes {
         located.exact = Some(history.are_neighbours(&located.last_before, &located.first_after));
     }
+    // A listing that fills its budget ends a few characters earlier or later with every built-in skill.
+    changes.retain(|Located { change, .. }| {
+        change.before.as_u64().zip(change.after.as_u64()).is_none_or(|(was, is)| was.abs_diff(is) * 100 >= was)
+    });
     changes.sort_by(|a, b| a.first_after.cmp(&b.first_after));
 
     let same = |a: &Observation, b: &Observation| kinds[0].same(a, b);
