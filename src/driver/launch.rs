@@ -82,6 +82,7 @@ pub fn arguments(
     args.extend(["--settings", &settings]);
     args.extend(resume.map_or(["--session-id", SESSION_ID], |id| ["--resume", id]));
     // Some releases start in a mode that asks the API about each command, which the stand-in cannot judge.
+    // New releases call this one `manual`, but only `default` is accepted by all.
     let has_mode =
         settings.contains("\"defaultMode\"") || plan.args.iter().any(|arg| arg.starts_with("--permission-mode"));
     args.extend(["--permission-mode", "default"].into_iter().filter(|_| !has_mode));

@@ -1,5 +1,7 @@
 use std::fs::read_to_string;
 
+use serde_json::Value;
+
 use crate::support::{Bench, NEW};
 
 const RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results");
@@ -19,6 +21,11 @@ fn the_committed_history_has_the_known_boundaries_and_no_interval() {
     ] {
         assert!(changes.contains(known), "{known}");
     }
+    let report: Value = serde_json::from_str(&read_to_string(bench.path("site/report.json")).unwrap()).unwrap();
+    let all = report["scenarios"].as_array().unwrap().iter().flat_map(|own| own["changes"].as_array().unwrap());
+    for change in all.filter(|change| change["kind"] == "arrival") {
+        assert!(change["exact"] == true && change["confirmed"] == true, "{change}");
+    }
     let history = read_to_string(bench.path("site/history.html")).unwrap();
     assert!(history.contains(": measured") && history.contains(": inferred") && !history.contains("<script"));
 }
@@ -31,6 +38,11 @@ fn results_of_every_released_format_open_whole() {
     assert!(file("changes.csv").contains("html-comments,block,arrival,2.1.71,2.1.72"));
     assert!(file("costs.csv").contains("six-locations,2.1.273,claude-opus-5,estimated,cwd,,launch,1,1608,"));
     assert!(file("claims.csv").contains("refuted,2.1.72,html-comments"));
+
+    let page = bench.write("a.md", "<!-- ctxrig:audit -->\n<!-- /ctxrig -->\n");
+    bench.run(&["report", "--update", "a.md", "--baseline", &format!("{FORMAT_1}/audit.baseline")]).exits(0);
+    let table = read_to_string(page).unwrap();
+    assert!(table.contains("| skill | on-invoke | 40 | 7 |") && table.contains("| 142 |"), "{table}");
 }
 
 #[test]
