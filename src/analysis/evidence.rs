@@ -15,7 +15,7 @@ pub struct Evidence {
     pub agent: Agent,
     pub release: Version,
     pub names: Names,
-    /// One for `launch` and for each step that has a request, in the order played.
+    /// One for `launch` and for each step that has a request, in the order played. A plan of questions has none.
     pub exchanges: Vec<Exchange>,
     /// The CLI's answers to the plan's control requests, by subtype.
     pub answers: HashMap<String, Value>,

@@ -41,7 +41,9 @@ impl Audit {
         };
         if tokens > budget.into() {
             let (tokens, budget) = (thousands(tokens), thousands(budget.into()));
-            self.breaches.push(format!("{tokens} tokens {what} is over the budget of {budget}.{largest}"));
+            let is_offset = self.added_tokens < self.launch_tokens;
+            let aside = if is_offset { " What the settings save does not count against it." } else { "" };
+            self.breaches.push(format!("{tokens} tokens {what} is over the budget of {budget}.{largest}{aside}"));
         }
     }
 
@@ -53,7 +55,7 @@ impl Audit {
         if let Some(breach) = breach(&old, &new, &comparison.changes, tolerance) {
             let is_other = old.cli != new.cli || old.model != new.model;
             let other = is_other.then(|| format!(" The baseline is of {} with {}.", old.cli, old.model));
-            self.breaches.push(breach + &other.unwrap_or_default());
+            self.breaches.push(format!("{breach}{} To accept that: `{update}`", other.unwrap_or_default()));
         } else if let Some(fall) = fall(&old, &new).filter(|_| doubts.is_empty()) {
             self.notes.push(format!("{fall} To keep that gain, lower the baseline: `{update}`"));
         }
@@ -80,9 +82,17 @@ fn breach(old: &Baseline, new: &Baseline, changes: &[Change], tolerance: Toleran
         is_over.then(|| format!("{what} grew from {from} to {to} tokens.{grown}"))
     };
     let launch = guard("The launch", [old.launch_tokens, new.launch_tokens], culprits(files(Line::at_launch), "+"));
+    // Settings do not add up, so those that changed share what the files and the servers leave of the growth.
+    let changed = growth(&old.settings, &new.settings).filter(|(tokens, _)| *tokens != 0);
+    let settings = changed.map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" and ");
     let added = old.added_tokens.zip(new.added_tokens).and_then(|totals| {
-        let others = growth(&old.settings, &new.settings).chain(growth(&old.servers, &new.servers));
-        guard("What the repository adds", totals.into(), culprits(files(Line::at_launch).chain(others), "+"))
+        let servers: Vec<_> = growth(&old.servers, &new.servers).collect();
+        let explained =
+            servers.iter().map(|(tokens, _)| *tokens).chain([new.launch_tokens.saturating_sub(old.launch_tokens)]);
+        let rest = explained.fold(totals.1.saturating_sub(totals.0), i64::saturating_sub);
+        let joint = (!settings.is_empty()).then_some((rest, &settings));
+        let causes = files(Line::at_launch).chain(servers).chain(joint);
+        guard("What the repository adds", totals.into(), culprits(causes, "+"))
     });
     let in_all = [old, new].map(|one| one.launch_tokens.saturating_add(one.files.iter().map(Line::on_demand).sum()));
     let grown = culprits(files(|line| line.at_launch() + line.on_demand()), "+");

@@ -30,9 +30,9 @@ use survey::Survey;
 use trials::breakdown::Breakdown;
 use trials::demand::Demand;
 use trials::entries::Entries;
-use trials::launch::{self, Launch};
+use trials::launch::Launch;
 use trials::runner::Lab;
-use trials::{ask, invoke, levers};
+use trials::{ask, costliest, invoke, levers};
 
 #[derive(Clone)]
 pub struct Request {
@@ -79,20 +79,27 @@ async fn measure(survey: &Survey<'_>, request: &Request) -> Result<Measured> {
     let touched = request.questions.touched(site)?;
     // A comparison of files has no use for the window, or for what each setting and server costs alone.
     let is_whole = survey.focus.is_none();
-    let (launch, window) =
-        try_join!(Launch::measure(survey, request.run_hooks), only_if(is_whole, launch::window(survey)))?;
-    let (demand, invoked, settings) = try_join!(
-        Demand::measure(survey, &launch.memory),
-        invoke::measure(survey, launch.exchange()),
-        only_if(is_whole, levers::settings(survey, &launch)),
+    let reads = async {
+        let demand = Demand::measure(survey).await?;
+        let dearest = if is_whole { costliest::contenders(survey, &demand) } else { Vec::new() };
+        let read = costliest::measure(survey, &dearest).await?;
+        Ok((demand, dearest.into_iter().next().map(|(_, file)| file), read))
+    };
+    // These need nothing of each other. Cores go to trials in the order asked for, so the longest chain leads.
+    let ((demand, dearest, mut costliest_read), launch, mut invoked, without_each, window) = try_join!(
+        biased;
+        reads,
+        Launch::measure(survey, request.run_hooks),
+        invoke::measure(survey),
+        only_if(is_whole, levers::without_each_setting(survey)),
+        only_if(is_whole, survey.window()),
     )?;
+    trials::agents::hold_to_the_listing(survey, launch.exchange(), &mut invoked);
     let entries = Entries::judge(survey, &launch, &demand, invoked);
     let breakdown = Breakdown::of(survey, &launch, &entries)?;
-    let dearest = if survey.focus.is_some() { Vec::new() } else { ask::dearest_reads(survey, &entries) };
-    let (examined, mut costliest_read, mut answers, servers) = try_join!(
+    let (examined, mut answers, servers) = try_join!(
         findings::examine(survey, request, &launch, &entries),
-        ask::costliest_read(survey, &dearest),
-        ask::answer(survey, &request.questions, &touched, &dearest),
+        ask::answer(survey, &request.questions, &touched, dearest.as_ref()),
         only_if(is_whole, levers::servers(survey, &launch, &breakdown.parts)),
     )?;
 
@@ -114,7 +121,7 @@ async fn measure(survey: &Survey<'_>, request: &Request) -> Result<Measured> {
         replaced: breakdown.replaced,
         owners: Share::of(&breakdown.parts),
         parts: breakdown.parts,
-        settings,
+        settings: levers::settings(survey, &launch, without_each),
         plugins: levers::plugins(survey, &entries),
         servers,
         base_tokens: launch.base().usage.size(),

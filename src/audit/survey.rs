@@ -14,10 +14,9 @@ use super::servers::replay::Replay;
 use super::servers::{self, Server};
 use super::trials::runner::Lab;
 use crate::agents::claude::settings::NO_BACKGROUND_TASKS;
+use crate::agents::claude::stream::{self, ABOUT_CONTEXT, ABOUT_SETTINGS};
 use crate::support::error::Result;
 use crate::trial::{Cli, Rig};
-
-const SETTINGS_QUESTION: &str = "get_settings";
 
 pub(super) struct Survey<'a> {
     pub lab: Lab<'a>,
@@ -28,6 +27,8 @@ pub(super) struct Survey<'a> {
     pub unasked: Vec<(Server, String)>,
     /// The only candidates to try after the launch, by index. `None` stands for all.
     pub focus: Option<HashSet<usize>>,
+    /// The window where no setting is in force, if the check of the settings showed it.
+    pub plain_window: Option<u64>,
 }
 
 impl<'a> Survey<'a> {
@@ -35,9 +36,11 @@ impl<'a> Survey<'a> {
         let site = &request.site;
         let mut lab = Lab::new(rig, cli, site, request.memo.clone());
         let mut settings = Settings::read(site)?;
+        let mut plain_window = None;
         if let Some(voided) = settings.voided(site) {
-            let evidence = lab.shared("the settings", lab.asking(&voided, SETTINGS_QUESTION)).await?;
-            settings.note_errors(site, evidence.answers.get(SETTINGS_QUESTION));
+            let answers = lab.ask("the settings", &voided, &[ABOUT_SETTINGS, ABOUT_CONTEXT]).await?;
+            settings.note_errors(site, answers.get(ABOUT_SETTINGS));
+            plain_window = answers.get(ABOUT_CONTEXT).and_then(stream::window);
         }
         let plugins = Plugins::find(site, &settings, Some(&cli.version));
         lab.plugin_roots = plugins.found.iter().map(|found| (found.name.clone(), found.root.clone())).collect();
@@ -50,7 +53,17 @@ impl<'a> Survey<'a> {
                 Err(why) => unasked.push((server, why)),
             }
         }
-        Ok(Self { triggers: Triggers::guess(site, &inventory), lab, settings, inventory, unasked, focus: None })
+        let triggers = Triggers::guess(site, &inventory);
+        Ok(Self { lab, settings, inventory, triggers, unasked, focus: None, plain_window })
+    }
+
+    /// The context window that the CLI reports for the model that the settings choose.
+    pub async fn window(&self) -> Result<Option<u64>> {
+        let replica = self.under(&self.settings.of_empty_repository(self.lab.site), Replica::default());
+        if replica.0.is_empty() && self.plain_window.is_some() {
+            return Ok(self.plain_window);
+        }
+        Ok(self.lab.ask("the window", &replica, &[ABOUT_CONTEXT]).await?.get(ABOUT_CONTEXT).and_then(stream::window))
     }
 
     pub fn tries(&self, candidate: usize) -> bool {
@@ -81,6 +94,12 @@ impl<'a> Survey<'a> {
     /// For a trial that asks only what memory arrives.
     pub fn copy_of_memory(&self) -> Replica {
         self.copy_with(|_, one| one.kind.is_memory())
+    }
+
+    /// Whether the settings or a plugin put an agent in the place of the main one, with its own tools and model.
+    pub fn has_main_agent(&self) -> bool {
+        let is_chosen = |one: &Candidate| one.kind == Kind::Agent && self.may_be_in_prompt(one);
+        self.settings.get("agent").is_some() || self.inventory.candidates.iter().any(is_chosen)
     }
 
     pub fn may_be_in_prompt(&self, one: &Candidate) -> bool {

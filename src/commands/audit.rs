@@ -99,7 +99,7 @@ struct Guards {
     /// Only report growth over the revision
     #[arg(long, requires = "against")]
     allow_growth: bool,
-    /// Exit 1 if the repository adds more than this to the first request
+    /// Exit 1 if the repository's files, or all that it adds, have more than this in the first request
     #[arg(long, value_name = "TOKENS")]
     budget: Option<u32>,
     /// Exit 1 if the bill has grown since this file was written, and 3 if something unmeasured has changed
@@ -174,6 +174,10 @@ pub async fn run(args: Args) -> Result<Exit> {
         let repo = pathdiff::diff_paths(&request.site.repo, &here).unwrap_or_default();
         let findings = change.as_ref().map_or(&audit.findings, |change| &change.new_findings);
         annotations(&audit, findings, &repo).into_iter().for_each(progress::annotate);
+    }
+    if !args.guards.annotations {
+        // The end of a log is what people read.
+        audit.breaches.iter().for_each(|breach| progress::note(format_args!("ctxrig: {breach}")));
     }
     if let Some(doubt) = audit.first_doubt() {
         return Err(Error::Inconclusive(doubt.clone()));

@@ -52,6 +52,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
+    if args.scenario.ends_with(".md") {
+        return Err(Error::Usage(format!(
+            "{0} is not a scenario; to measure its text, give --text {0}",
+            args.scenario
+        )));
+    }
     let (scenario, prices) = (catalog::one(&args.scenario)?, args.pricing.of_a_session()?);
     measure::check(&scenario)?;
     let texts = filling::read_texts(&args.text)?;

@@ -181,7 +181,7 @@ async fn download(cache: &Cache, version: &Version, scrutiny: Scrutiny) -> Resul
         return Ok(held);
     }
     progress::note(format_args!("Fetching {} {version}", agent.title()));
-    let spinner = progress::spinner(version);
+    let spinner = progress::spinner(format_args!("Fetching {version}"));
     // The archive and its content lie side by side for a moment, and releases grow.
     let largest = cache.entries().iter().map(|entry| entry.bytes).max().unwrap_or(0);
     cache.prune(cache.cap.saturating_sub(2 * largest))?;

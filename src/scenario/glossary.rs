@@ -53,6 +53,7 @@ fn describe(step: &Step, place: &str, short: &impl Fn(&str) -> String, steps: &m
         Action::Resume => "on resuming".to_owned(),
         Action::Restart => "in a second session".to_owned(),
         Action::Subagent { kind, .. } => format!("as the {kind} subagent starts"),
+        Action::Subagents(_) => "after the subagents".to_owned(),
         Action::Write(_) => return,
     } + place;
     let repeated = steps.values().any(|earlier| *earlier == words);

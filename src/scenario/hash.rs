@@ -103,6 +103,7 @@ fn step(one: &Step) -> Value {
         Action::Resume => json!("Resume"),
         Action::Restart => json!("Restart"),
         Action::Subagent { kind, steps } => json!({"Subagent": {"kind": kind, "steps": list(steps, step)}}),
+        Action::Subagents(steps) => json!({"Subagents": list(steps, step)}),
         Action::Write(files) => json!({"Write": list(files, file)}),
     };
     json!({"id": one.id, "action": action})

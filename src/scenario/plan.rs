@@ -29,7 +29,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub probes: Vec<Probe>,
     pub limits: IndexMap<String, Limit>,
-    /// Control requests to put to the CLI after the last step, by subtype.
+    /// Control requests to put to the CLI, by subtype. A plan that has some plays no turn.
     pub questions: Vec<String>,
     /// The session that it runs in, whatever the rig's is.
     pub session: Option<Session>,
@@ -96,6 +96,8 @@ pub enum Action {
         kind: String,
         steps: Vec<Step>,
     },
+    /// Subagents that start together, in one reply. The CLI may refuse any of them.
+    Subagents(Vec<Step>),
     Write(Vec<File>),
 }
 
@@ -177,9 +179,20 @@ impl Step {
 
     pub fn inner(&self) -> &[Step] {
         match &self.action {
-            Action::Subagent { steps, .. } => steps,
+            Action::Subagent { steps, .. } | Action::Subagents(steps) => steps,
             _ => &[],
         }
+    }
+}
+
+impl Action {
+    pub fn starts_subagents(&self) -> bool {
+        matches!(self, Self::Subagent { .. } | Self::Subagents(_))
+    }
+
+    /// Whether it belongs to the turn before it, and opens none of its own.
+    pub fn is_in_turn(&self) -> bool {
+        matches!(self, Self::Tools { .. } | Self::Subagent { .. } | Self::Subagents(_) | Self::Write(_))
     }
 }
 

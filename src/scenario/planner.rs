@@ -185,7 +185,7 @@ impl Planner {
             let at = at.key(index);
             at.require(index < MOST_STEPS, || format!("a conversation may have {MOST_STEPS} steps"))?;
             let action = self.action(&at, entry, depth)?;
-            let in_turn = matches!(action, Action::Tools { .. } | Action::Subagent { .. } | Action::Write(_));
+            let in_turn = action.is_in_turn();
             at.require(depth == 0 || in_turn, || "a subagent's step is a `tool`, a `subagent` or a `write`".into())?;
             let id = if matches!(action, Action::Write(_)) { String::new() } else { self.id(&at, entry)? };
             steps.push(Step { id, action });

@@ -11,6 +11,7 @@ use super::checkouts::Checkouts;
 use super::context::distinct;
 use super::counts::Counts;
 use super::replay::Tally;
+use crate::agents::claude::attachment::UNREAD_LISTING;
 use crate::agents::claude::transcript::delivery::{BUILT_IN_TOOLS, Kind, Source};
 use crate::agents::claude::transcript::origins::{self, Extension, Finder, Origin, Surroundings};
 
@@ -153,6 +154,7 @@ impl<'a> Lookup<'a> {
         let origin = match kind {
             Kind::Skill | Kind::SkillListing => return self.of_extension(Extension::Skill, name, index),
             Kind::AgentListing => return self.of_extension(Extension::Agent, name, index),
+            Kind::Preamble if name == UNREAD_LISTING => Some(Origin::Unknown),
             Kind::Preamble => Some(Origin::BuiltIn),
             Kind::DeferredTool if name == BUILT_IN_TOOLS => Some(Origin::BuiltIn),
             Kind::DeferredTool | Kind::McpInstructions => Some(Origin::Mcp),

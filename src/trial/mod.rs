@@ -7,6 +7,7 @@ pub mod process;
 mod run;
 pub mod sandbox;
 pub mod scripted_api;
+mod slow_start;
 mod transcripts;
 pub mod turns;
 mod unrecorded;
@@ -182,7 +183,7 @@ impl Rig {
         {
             return Finished { stopped: Some(error), ..finished };
         }
-        let bar = progress::bar(&cli.version, jobs.len());
+        let bar = progress::bar(format_args!("Trials on {}", cli.version), jobs.len());
         let (halted, mut in_a_row) = (AtomicBool::new(false), 0);
         let wanted = jobs.into_iter().enumerate().take_while(|_| !halted.load(Ordering::Relaxed));
         let start = |(index, job): (usize, Job)| {

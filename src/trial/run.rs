@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ use super::perform::{self, Model};
 use super::process::{Driver, check_terminal, network};
 use super::sandbox::{Sandbox, policy, seed};
 use super::scripted_api::StandIn;
-use super::{Cli, Mode, Rig, Transcripts, unrecorded};
+use super::{Cli, Mode, Rig, Transcripts, slow_start, unrecorded};
 use crate::agents::claude::{home, launch};
 use crate::agents::{Access, Setup, one_shot};
 use crate::analysis::evidence::Evidence;
@@ -60,6 +61,7 @@ impl Trial<'_> {
         let standin = StandIn::start(self.sandbox.clone(), self.plan, counter, options, is_confined).await?;
         let access = launch::scripted_access(&standin.url, self.session, self.rig.credential(), self.plan);
         let mut model = Scripted { standin: &standin, names: &self.sandbox.names };
+        let started = Instant::now();
         let (transcripts, answers) = self.converse(&mut model, &access, Some(standin.port)).await?;
         let served = std::mem::take(&mut standin.stage().served);
         offline::nothing_missed(
@@ -72,7 +74,9 @@ impl Trial<'_> {
             return unrecorded::divide(self.evidence(Vec::new(), answers), served, profile, self.plan);
         }
         let evidence = self.evidence(offline::exchanges(served, &transcripts, &self.sandbox)?, answers);
-        transcripts.divide(evidence, &self.sandbox, self.plan)
+        let evidence = transcripts.divide(evidence, &self.sandbox, self.plan)?;
+        let wait = standin.stage().first_asked.map(|asked| asked - started).unwrap_or_default();
+        slow_start::check(&evidence, self.plan, wait).map(|()| evidence)
     }
 
     /// Whether this machine can run the session. If only this plan asks for it, the others still run.
@@ -123,10 +127,17 @@ impl Trial<'_> {
         }
         let mut driver = Driver::new(command, sandbox, setup, port);
         let whole = async {
-            perform::perform(model, &mut driver, plan, names).await?;
+            if plan.questions.is_empty() {
+                perform::perform(model, &mut driver, plan, names).await?;
+            }
             let mut answers = HashMap::new();
             for subtype in &plan.questions {
                 answers.extend(driver.ask(subtype).await?.map(|answer| (subtype.clone(), answer)));
+            }
+            // A subagent has a transcript of its own, which only an orderly end is sure to complete.
+            let may_kill = !options.keep && plan.steps.iter().all(|step| !step.action.starts_subagents());
+            if may_kill {
+                driver.skip_farewell();
             }
             driver.close().await.map(|()| answers)
         };

@@ -12,7 +12,7 @@ pub struct Turn<'a> {
 }
 
 pub fn turns(plan: &Plan) -> Vec<Turn<'_>> {
-    let opens = |step: &Step| !matches!(step.action, Action::Tools { .. } | Action::Subagent { .. } | Action::Write(_));
+    let opens = |step: &Step| !step.action.is_in_turn();
     let mut answers = plan.steps.split(opens);
     let launch = Turn { step: LAUNCH, opening: None, steps: answers.next().unwrap_or_default() };
     let later = plan.steps.iter().filter(|step| opens(step)).zip(answers);

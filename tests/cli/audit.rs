@@ -2,6 +2,7 @@
 
 mod bill;
 mod bug_reports;
+mod calls;
 mod causes;
 mod guard;
 mod hazards;

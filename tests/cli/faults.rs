@@ -184,3 +184,21 @@ fn an_ordinary_user_can_measure_from_a_read_only_cache() {
     cached.exits(0).says("at launch");
     other.exits(4).says("set CTXRIG_CACHE");
 }
+
+#[test]
+fn a_slow_cli_that_found_no_command_is_no_measurement() {
+    let bench = Bench::new();
+    let scenario = r#"
+        expect = [{ probe = "tidy", arrives = "launch" }]
+        files."repo/.claude/commands/tidy.md" = { text = "---\ndescription: {probe:tidy}\n---\nTidy up." }
+    "#;
+    bench.write("command.toml", scenario);
+    let real = bench.program(NEW);
+    for (name, fault, exit) in [("slow", ":", 0), ("gives-up", "rm -r .claude/commands", 3)] {
+        bench.script(name, &format!("{SAYS_VERSION}\nsleep 6\n{fault}\nexec '{}' \"$@\"", real.display()));
+        let ran = bench.run(&["verify", "command.toml", "--cli", &format!("./{name}")]).exits(exit);
+        assert_eq!(ran.stdout.contains("given up its search of .claude/commands"), exit == 3, "{}", ran.stdout);
+        // A wait of this length is not silent, even in a log.
+        assert!(ran.stderr.contains("Trials on 2.1.358: 0 of 1 done after"), "{}", ran.stderr);
+    }
+}

@@ -5,11 +5,15 @@ use serde_json::{Value, json};
 /// The key of front matter that keeps a skill out of the listing, and leaves it to people to call.
 pub const PEOPLE_ONLY: &str = "disable-model-invocation";
 
+/// Keys of a skill's front matter with the value that matters: people cannot call it, and a subagent gets its body.
+pub const MODEL_ONLY: (&str, &str) = ("user-invocable", "false");
+pub const FORKED: (&str, &str) = ("context", "fork");
+
 /// What other tools call `paths`, and what people mistype it as. In lower case.
 pub const SCOPE_KEYS: [&str; 7] = ["paths", "globs", "glob", "path", "applyto", "files", "filematchpattern"];
 
 /// The other keys of front matter that bear on loading, and hold no free text.
-pub const LOADING_FRONT_KEYS: [&str; 4] = [PEOPLE_ONLY, "user-invocable", "context", "alwaysapply"];
+pub const LOADING_FRONT_KEYS: [&str; 4] = [PEOPLE_ONLY, MODEL_ONLY.0, FORKED.0, "alwaysapply"];
 
 /// These only word a diagnosis of a file that the CLI was seen to drop.
 pub const LARGEST_LOADED: u64 = 4 << 20;

@@ -4,6 +4,9 @@ use super::transcript::{Json, texts};
 use super::wording;
 use crate::domain::PartKind;
 
+/// The name of a listing in which no entry was found.
+pub const UNREAD_LISTING: &str = "unrecognised listing";
+
 /// The hook through which the CLI delivers a nested AGENTS.md.
 const BUILT_IN_HOOK: &str = "tool.call";
 
@@ -97,7 +100,7 @@ fn listed_skills(listing: &str, names: &[String]) -> Vec<Item> {
         let opened = due.next_if(opens).or(guessed.filter(|name| names.is_empty() || names.iter().any(|n| n == name)));
         match (opened, entries.last_mut()) {
             (None, Some(entry)) => entry.text += line,
-            (None, None) => entries.push(Item::new(PartKind::Unrecognised, "unrecognised listing", line.to_owned())),
+            (None, None) => entries.push(Item::new(PartKind::Unrecognised, UNREAD_LISTING, line.to_owned())),
             (Some(name), _) => entries.push(Item::new(PartKind::SkillListing, name, line.to_owned())),
         }
     }

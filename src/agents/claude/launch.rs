@@ -19,10 +19,12 @@ const SMALL_WINDOW: &str = "100000";
 const ADDRESS_STOPS_TOOL_SEARCH: Version = Version::new(2, 1, 70);
 
 /// Every session has these. None changes a request.
-const SWITCHES: [(&str, &str); 6] = [
+const SWITCHES: [(&str, &str); 7] = [
     // The UI would try `ssh git@github.com` with the user's own keys, past both the traffic switch and the proxy.
     ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
     ("DISABLE_AUTOUPDATER", "1"),
+    // The UI would search the machine's packages for itself, which takes a tenth of a session.
+    ("DISABLE_INSTALLATION_CHECKS", "1"),
     // A failed request must fail the trial, at once.
     ("CLAUDE_CODE_MAX_RETRIES", "0"),
     ("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1"),
@@ -31,6 +33,18 @@ const SWITCHES: [(&str, &str); 6] = [
     // A request for a suggestion repeats the conversation, and could be taken for its next step.
     ("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false"),
 ];
+
+/// They make a headless session that does not compact cheaper, and load the same files. The request is smaller.
+pub const FOR_LOADING_ONLY: [(&str, &str); 2] = [
+    // The CLI would run git for each subagent.
+    ("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"),
+    ("CLAUDE_CODE_EAGER_FLUSH", "0"),
+];
+
+pub const NO_AUTO_COMPACTION: (&str, &str) = ("DISABLE_AUTO_COMPACT", "1");
+
+/// Leaves out the listings and reminders, which are most of what a subagent costs.
+pub const NO_ATTACHMENTS: (&str, &str) = ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
 
 /// Only a subscriber's session goes without these, inside a network namespace.
 const GUARDS: [(&str, &str); 2] = [
@@ -141,6 +155,11 @@ pub fn arguments(setup: &Setup, interface: Interface, resume: Option<&str>, rest
 fn settings(setup: &Setup, interface: Interface) -> Value {
     let Setup { plan, access, .. } = *setup;
     let mut settings = Map::from_iter([("disableAllHooks".to_owned(), json!(!plan.hooks))]);
+    if interface == Interface::Terminal {
+        // The UI would offer the sandbox's copy to the desktop as the program that opens its links.
+        settings.insert("disableDeepLinkRegistration".into(), json!("disable"));
+        settings.insert("prefersReducedMotion".into(), json!(true));
+    }
     // `-p` starts a project's servers without the dialog that the UI would show.
     if plan.mcp && interface == Interface::Terminal {
         settings.insert("enableAllProjectMcpServers".into(), json!(true));

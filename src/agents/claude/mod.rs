@@ -13,6 +13,7 @@ pub mod reader;
 pub mod record;
 pub mod reply;
 pub mod settings;
+pub mod skill;
 pub mod stream;
 pub mod terminal;
 pub mod transcript;

@@ -38,6 +38,17 @@ pub fn session_id(line: &Value) -> Option<&str> {
     line["session_id"].as_str()
 }
 
+/// Earlier releases never answer a control request that they do not know.
+pub const ANSWERS_QUESTIONS: semver::Version = semver::Version::new(2, 1, 69);
+/// Its answer has the `errors` of each settings file.
+pub const ABOUT_SETTINGS: &str = "get_settings";
+pub const ABOUT_CONTEXT: &str = "get_context_usage";
+
+/// The size of the window, from the answer to [`ABOUT_CONTEXT`].
+pub fn window(answer: &Value) -> Option<u64> {
+    answer["rawMaxTokens"].as_u64()
+}
+
 /// A control request, which the CLI answers by itself.
 pub fn question(subtype: &str) -> Value {
     json!({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}})

@@ -225,6 +225,10 @@ pub fn is_unknown_skill(error: &str) -> bool {
     error.contains("Unknown skill")
 }
 
+pub fn is_unknown_agent(error: &str) -> bool {
+    error.contains("Agent type '") && error.contains("' not found")
+}
+
 /// The first sentence or line of a tool's error.
 pub fn gist(error: &str) -> String {
     let line = error.trim_start_matches("<tool_use_error>").lines().next().unwrap_or_default();
@@ -236,7 +240,7 @@ pub fn gist(error: &str) -> String {
 pub static LISTINGS_IN_TOOLS: LazyLock<[(&str, PartKind, Regex); 4]> = LazyLock::new(|| {
     let line = r#"\\n- /?([^\s:\\]+(?::[^\s:\\]+)*)(?:[^\\"]|\\[^n])*"#;
     [
-        (AGENTS_HEADING, AgentListing, pattern(r#"\\n- ([^\s\\]+): .*?\(Tools: (?:[^\\"]|\\[^n])*"#)),
+        (AGENTS_HEADING, AgentListing, pattern(r#"\\n- ([^\\]+?): .*?\(Tools: (?:[^\\"]|\\[^n])*"#)),
         ("<available_skills>\\n", SkillListing, pattern(r"\\n<skill>\\n<name>\\n(.*?)\\n</name>.*?</skill>")),
         ("Available skills:\\n", SkillListing, pattern(line)),
         ("Available Commands:\\n", SkillListing, pattern(line)),

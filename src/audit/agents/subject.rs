@@ -48,7 +48,8 @@ impl<'a> Subject<'a> {
             }
         }
         let (settings, triggers) = (Settings { files: Vec::new(), checked: true }, Triggers::guess(site, &inventory));
-        let survey = Survey { lab, settings, inventory, triggers, unasked: Vec::new(), focus: None };
+        let survey =
+            Survey { lab, settings, inventory, triggers, unasked: Vec::new(), focus: None, plain_window: None };
         Ok(Self { agent, profile, survey, configuration })
     }
 

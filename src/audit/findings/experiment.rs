@@ -3,17 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::edit::{After, Edit, Edited, links};
 use super::facts::{Facts, File};
-use crate::agents::claude::advice::PEOPLE_ONLY;
-use crate::agents::claude::{inert, wording};
+use crate::agents::claude::advice::{FORKED, MODEL_ONLY, PEOPLE_ONLY};
+use crate::agents::claude::{inert, skill, wording};
 use crate::analysis::evidence::{Evidence, Exchange};
 use crate::audit::repository::inventory::Candidate;
 use crate::audit::repository::location::{is_literal, name, normal, parent};
 use crate::audit::repository::markdown::{self, Front};
 use crate::audit::repository::replica::{Replica, is_settings, may_hold};
+use crate::audit::trials::bodies::is_body_of;
 use crate::audit::trials::runner::{self, Delivered};
 use crate::audit::{Kind, Loads, Survey};
 use crate::domain::{PartKind, Session};
@@ -64,8 +63,8 @@ pub async fn for_loading<'a>(
     let names = watched.iter().filter(|one| one.kind.is_skill()).map(|one| Now::of(&files, one).name);
     let called: Vec<String> = names.filter(|name| is_literal(name)).collect::<BTreeSet<_>>().into_iter().collect();
     for (index, names) in called.chunks(CALLS_AT_ONCE).enumerate() {
-        let calls = names.iter().map(|name| ("Skill", json!({"skill": name})));
-        steps.push(runner::calling(&format!("call-{index}"), calls));
+        let calls = names.iter().map(|name| skill::call(name)).collect();
+        steps.push(runner::step(&format!("call-{index}"), Action::Tools { calls, may_fail: true }));
     }
     let plan = facts.survey.lab.headless(&replica, steps);
     Experiment::run(facts, "the causes", files, plan, called).await
@@ -166,19 +165,13 @@ impl<'e> Now<'e> {
         let declared = Front::of(text).and_then(|front| Some(front.field("name")?.word().to_owned()));
         let name = match (one.kind, moved) {
             (Kind::Agent | Kind::OutputStyle, _) => declared,
-            (_, Some(moved)) if name(&moved.path) == "SKILL.md" => Some(name(parent(&moved.path)).to_owned()),
+            (_, Some(moved)) if name(&moved.path) == skill::FILE => Some(name(parent(&moved.path)).to_owned()),
             (_, Some(moved)) => Some(name(&moved.path.with_extension("")).to_owned()),
             (_, None) => None,
         };
         let path = moved.map_or(&one.real, |moved| &moved.path).clone();
-        let kind = if one.kind == Kind::Rule && path.ends_with("SKILL.md") { Kind::Skill } else { one.kind };
+        let kind = if one.kind == Kind::Rule && path.ends_with(skill::FILE) { Kind::Skill } else { one.kind };
         Self { path, kind, name: name.unwrap_or_else(|| one.name.clone()), text }
-    }
-
-    /// Whether `sent` seems to be this file's body. Lines with arguments or commands in them are sent changed.
-    fn is_in(&self, sent: &str) -> bool {
-        let lines = markdown::body(self.text).lines().map(str::trim);
-        lines.filter(|line| line.is_ascii() && !line.contains(['$', '!', '`'])).all(|line| sent.contains(line))
     }
 }
 
@@ -221,7 +214,7 @@ impl<'a> Experiment<'a> {
         let holds = |delivered: &[Delivered]| delivered.iter().any(|file| file.path == now.path);
         let mut prompt = self.first().sent().filter(|sent| sent.span.kind.may_hold_instructions());
         match now.kind {
-            Kind::OutputStyle if prompt.any(|sent| now.is_in(sent.text)) => Loads::Launch,
+            Kind::OutputStyle if prompt.any(|sent| is_body_of(now.text, sent.text)) => Loads::Launch,
             Kind::Skill | Kind::Command if self.called.contains(&now.name) && self.answered(one, &now) => {
                 Loads::OnInvoke
             }
@@ -246,7 +239,10 @@ impl<'a> Experiment<'a> {
         if !self.files.keys().any(|file| is_settings(file)) {
             return -self.saves();
         }
-        let has_text_there = |file: &&File| file.one.kind.is_memory() || file.entry.loads != Loads::Launch;
+        // A built-in skill's entry is not that of a file of its name which never loads.
+        let is_listed = |file: &File| file.entry.loads == Loads::OnInvoke || self.files.contains_key(&file.one.real);
+        let has_text_there =
+            |file: &&File| file.one.kind.is_memory() || is_listed(file) || file.entry.listing_tokens > 0;
         let growth = |file: &File| self.tokens_at_launch(file.one) as i64 - file.entry.at_launch() as i64;
         let known: i64 = self.facts.files.iter().filter(has_text_there).map(growth).sum();
         let created =
@@ -289,19 +285,18 @@ impl<'a> Experiment<'a> {
         let exchange = last(&self.evidence);
         let mut outcomes = self.called.iter().rev().zip(exchange.tool_errors().into_iter().rev());
         let error = outcomes.find(|(name, _)| **name == now.name).and_then(|(_, error)| error);
-        let front = Front::of(now.text);
-        let says = |key, word| front.as_ref().and_then(|front| front.field(key)).is_some_and(|it| it.word() == word);
+        let says = |key_and_value| markdown::says(now.text, key_and_value);
         let is_own = |body: &str| match wording::skill_path(body).and_then(|folder| self.facts.survey.lab.real(folder))
         {
             Some(folder) => {
-                let file = links::resolved(&folder.join("SKILL.md"));
+                let file = links::resolved(&folder.join(skill::FILE));
                 one.kind == Kind::Skill && file.canonicalize().unwrap_or(file) == now.path
             }
-            None => one.kind == Kind::Command && now.is_in(body),
+            None => one.kind == Kind::Command && is_body_of(now.text, body),
         };
         match error {
-            Some(error) => error.contains(PEOPLE_ONLY) && says(PEOPLE_ONLY, "true") && !says("user-invocable", "false"),
-            None => says("context", "fork") || exchange.sent_as(PartKind::SkillBody).any(|body| is_own(body.text)),
+            Some(error) => error.contains(PEOPLE_ONLY) && says((PEOPLE_ONLY, "true")) && !says(MODEL_ONLY),
+            None => says(FORKED) || exchange.sent_as(PartKind::SkillBody).any(|body| is_own(body.text)),
         }
     }
 }

@@ -39,6 +39,9 @@ pub fn corrections(facts: &Facts, one: &Candidate, glob: &str) -> Vec<Respelling
     if glob.contains('\\') && !glob.contains('/') {
         add(glob.replace('\\', "/"), "a backslash does not part folders".into());
     }
+    if glob.contains('|') {
+        add(format!("{{{}}}", glob.replace('|', ",")), "`|` does not part choices".into());
+    }
     let base = facts.site().original(&one.base);
     if let Some(rest) = glob.strip_prefix(&format!("{}/", base.display())) {
         add(rest.to_owned(), "a glob cannot be an absolute path".into());
@@ -67,7 +70,10 @@ fn loosenings(facts: &Facts, one: &Candidate, glob: &str) -> Vec<Respelling> {
 pub fn misses<'a>(facts: &'a Facts, one: &'a Candidate, glob: &'a str) -> impl Fn(&Path) -> Miss + Sync + use<'a> {
     const EXPLAINED: usize = 1 << 20;
     const A_STEP: usize = 1 << 12;
-    let matcher = |wider: Respelling| (triggers::matcher(facts.site(), one, &[wider.glob]), wider.reason);
+    let matcher = |Respelling { glob, reason }| {
+        let reason = format!("{reason} (`{glob}` would match)");
+        (triggers::matcher(facts.site(), one, &[glob]), reason)
+    };
     let wider: Vec<_> = loosenings(facts, one, glob).into_iter().map(matcher).collect();
     move |file| {
         let path = file.strip_prefix(&one.base).unwrap_or(file).to_string_lossy();

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::facts::{Facts, File};
 use super::result::Story;
 use super::{globs, scopes};
+use crate::agents::claude::skill;
 use crate::audit::repository::location::{name, normal};
 use crate::audit::repository::triggers;
 use crate::audit::trials::entries::Row;
@@ -17,7 +18,7 @@ use crate::support::text::thousands;
 pub fn row_of<'a>(facts: &Facts<'a>, option: &str, written: &Path) -> Result<Option<&'a Row>> {
     let site = facts.site();
     let named = written.to_str().map_or(normal(&site.repo.join(written)), |written| site.resolve(&site.repo, written));
-    let path = if named.join("SKILL.md").is_file() { named.join("SKILL.md") } else { named };
+    let path = if named.join(skill::FILE).is_file() { named.join(skill::FILE) } else { named };
     let (rows, real) = (&facts.entries.rows, path.canonicalize().ok());
     let by_real = || rows.iter().find(|row| real.is_some() && row.path.canonicalize().ok() == real);
     match rows.iter().find(|row| row.path == path).or_else(by_real) {

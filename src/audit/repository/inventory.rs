@@ -158,26 +158,10 @@ impl Inventory {
             }
             _ => self.replica.copy(site, &path),
         };
-        let refusal = copied.as_ref().err().copied();
-        let (real, bytes) = copied.unwrap_or((path.clone(), Arc::default()));
-        let (text, size) = (String::from_utf8_lossy(&bytes).into_owned(), bytes.len());
-        let declared = Front::of(&text).and_then(|front| Some(front.field("name")?.word().to_owned()));
-        let name = declared.filter(|_| matches!(kind, Kind::Agent | Kind::OutputStyle)).unwrap_or(name);
         self.by_path.insert(path.clone(), self.candidates.len());
-        self.candidates.push(Candidate {
-            path,
-            real,
-            kind,
-            base,
-            name,
-            bytes,
-            text,
-            refusal,
-            imports: vec![],
-            hops,
-            plugin: None,
-        });
-        size
+        let one = Candidate::new((path, kind, base, name), copied);
+        let name = one.declared_name().unwrap_or(one.name);
+        self.candidates.push_mut(Candidate { name, hops, ..one }).bytes.len()
     }
 
     /// Gives the bytes copied.
@@ -192,35 +176,15 @@ impl Inventory {
             if copy.files.contains_key(&relative) || path.canonicalize().is_ok_and(|real| counted.contains(&real)) {
                 continue;
             }
-            let read = plugin.bytes_of(site, &path);
-            let refusal = read.as_ref().err().copied();
-            let bytes: Arc<[u8]> = read.unwrap_or_default().into();
-            let text = String::from_utf8_lossy(&bytes).into_owned();
-            if refusal.is_none() {
-                copy.files.insert(relative, Content::Bytes(bytes.clone()));
-            }
-            size += bytes.len();
-            let declared = Front::of(&text).and_then(|front| Some(front.field("name")?.word().to_owned()));
-            let name = plugin::full_name(
-                &plugin.name,
-                &place_name,
-                declared.filter(|_| matches!(kind, Kind::Agent | Kind::OutputStyle)),
-            );
+            let read = plugin.bytes_of(site, &path).map(|bytes| (path.clone(), bytes.into()));
             self.by_path.entry(path.clone()).or_insert(self.candidates.len());
-            let (real, base, plugin) = (path.clone(), site.cwd.clone(), Some(index));
-            self.candidates.push(Candidate {
-                path,
-                real,
-                kind,
-                base,
-                name,
-                bytes,
-                text,
-                refusal,
-                imports: vec![],
-                hops: 0,
-                plugin,
-            });
+            let one = Candidate::new((path, kind, site.cwd.clone(), place_name), read);
+            if one.refusal.is_none() {
+                copy.files.insert(relative, Content::Bytes(one.bytes.clone()));
+            }
+            size += one.bytes.len();
+            let name = plugin::full_name(&plugin.name, &one.name, one.declared_name());
+            self.candidates.push(Candidate { name, plugin: Some(index), ..one });
         }
         self.replica.1.plugins.push(copy);
         size
@@ -278,6 +242,20 @@ impl Inventory {
 }
 
 impl Candidate {
+    /// `read` is where its links end and what is there, or why it was not read.
+    fn new((path, kind, base, name): Found, read: Result<(PathBuf, Arc<[u8]>), Refusal>) -> Self {
+        let refusal = read.as_ref().err().copied();
+        let (real, bytes) = read.unwrap_or((path.clone(), Arc::default()));
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Self { path, real, kind, base, name, bytes, text, refusal, imports: Vec::new(), hops: 0, plugin: None }
+    }
+
+    /// Only an agent and a style are called what their front matter says.
+    fn declared_name(&self) -> Option<String> {
+        let front = matches!(self.kind, Kind::Agent | Kind::OutputStyle).then(|| Front::of(&self.text)).flatten()?;
+        Some(front.field("name")?.word().to_owned())
+    }
+
     /// The imports that look as if the CLI would follow them.
     pub fn followed(&self) -> impl Iterator<Item = (&Mention, &PathBuf)> {
         let plain = self.imports.iter().filter(|import| import.mention.plain);

@@ -207,6 +207,10 @@ fn is_git_root(folder: &Path) -> bool {
 
 fn folder(path: &Path) -> Result<PathBuf> {
     let real = path.canonicalize().or_usage(format_args!("cannot audit {}", path.display()))?;
+    if real.is_file() {
+        let hint = "name the repository's folder; --why PATH asks about one file";
+        return Err(Error::Usage(format!("cannot audit {}: it is a file, so {hint}", path.display())));
+    }
     std::fs::read_dir(&real).or_usage(format_args!("cannot audit {}", path.display()))?;
     Ok(real)
 }

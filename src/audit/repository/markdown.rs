@@ -61,8 +61,12 @@ impl<'a> Front<'a> {
 }
 
 impl Field<'_> {
+    /// Without its quotes, and without a comment after it.
     pub fn word(&self) -> &str {
-        unquoted(self.value)
+        let closing = self.value.chars().next().filter(|first| ['"', '\''].contains(first));
+        let quoted = closing.and_then(|quote| self.value[1..].rfind(quote)).map_or(0, |end| end + 1);
+        let comment = [" #", "\t#", "\n#"].iter().filter_map(|sign| self.value[quoted..].find(sign)).min();
+        unquoted(&self.value[..comment.map_or(self.value.len(), |at| quoted + at)])
     }
 
     /// The items of a YAML list in either style, or of a string with commas.
@@ -84,6 +88,11 @@ pub fn yaml_fault(source: &str) -> Option<(usize, String)> {
 
 fn unquoted(value: &str) -> &str {
     value.trim().trim_matches(['"', '\''])
+}
+
+/// Whether the front matter of `text` gives a key this value.
+pub fn says(text: &str, (key, word): (&str, &str)) -> bool {
+    Front::of(text).is_some_and(|front| front.field(key).is_some_and(|field| field.word() == word))
 }
 
 /// What follows the front matter.

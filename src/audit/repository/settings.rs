@@ -62,9 +62,12 @@ impl Settings {
 
     /// Whether they could keep a server's tools out of the request.
     pub fn may_withhold_tools(&self) -> bool {
-        let rules = self.with("permissions").filter_map(|(_, permissions)| permissions.get("deny")?.as_array());
-        let denies = rules.flatten().filter_map(Value::as_str).any(|rule| rule.starts_with("mcp__") || rule == "*");
-        denies || self.get("agent").is_some()
+        self.deny_rules().any(|rule| rule.starts_with("mcp__") || rule == "*") || self.get("agent").is_some()
+    }
+
+    pub fn deny_rules(&self) -> impl Iterator<Item = &str> {
+        let lists = self.with("permissions").filter_map(|(_, permissions)| permissions.get("deny")?.as_array());
+        lists.flatten().filter_map(Value::as_str)
     }
 
     pub fn turn_hooks_off(&self) -> bool {

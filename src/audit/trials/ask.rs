@@ -1,14 +1,13 @@
 //! Direct questions: what one action brings into the context.
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use futures_util::future::try_join_all;
 use serde_json::json;
 
+use super::bodies;
 use super::demand::by_path;
-use super::entries::{self, Entries};
-use super::invoke;
+use super::entries;
 use super::runner::{self, Delivered, Lab, Tried};
 use crate::agents::claude::wording;
 use crate::analysis::evidence::Exchange;
@@ -16,15 +15,13 @@ use crate::audit::Survey;
 use crate::audit::repository::inventory::Candidate;
 use crate::audit::repository::location::{Site, is_literal, name, parent};
 use crate::audit::repository::replica::may_hold;
-use crate::audit::result::{Act, Answer, Arrival, Kind, Loads};
+use crate::audit::result::{Act, Answer, Arrival, Kind};
 use crate::domain::PartKind;
 use crate::scenario::{Action, Plan};
 use crate::support::error::{Error, Result};
 use crate::tokens::Tokenizer;
 
-/// How many of the Reads that seem dearest are measured alone.
-const CONTENDERS: usize = 3;
-const ASKED: &str = "asked";
+pub(super) const ASKED: &str = "asked";
 
 #[derive(Clone, Default)]
 pub struct Questions {
@@ -60,49 +57,16 @@ impl Questions {
     }
 }
 
-/// The files whose Read should cost most, by what each memory file was measured at.
-pub fn dearest_reads(survey: &Survey, entries: &Entries) -> Vec<PathBuf> {
-    let inventory = &survey.inventory;
-    let on_demand = |one| entries.of(one).filter(|row| row.entry.loads == Loads::OnDemand);
-    let mut brings = HashMap::new();
-    let mut costs = Vec::new();
-    for class in &survey.triggers.classes {
-        let mut files = HashSet::new();
-        for &index in class.candidates.iter().filter(|&&index| on_demand(&inventory.candidates[index]).is_some()) {
-            let family = || inventory.with_imports(&inventory.candidates[index]).into_iter().filter_map(on_demand);
-            let priced = || family().map(|row| (&row.path, row.entry.tokens.unwrap_or(0))).collect::<Vec<_>>();
-            files.extend(brings.entry(index).or_insert_with(priced).iter().copied());
-        }
-        costs.push((files.into_iter().map(|(_, tokens)| tokens).sum::<u64>(), &class.file));
-    }
-    costs.sort_by_key(|(tokens, _)| std::cmp::Reverse(*tokens));
-    costs.dedup_by_key(|(tokens, _)| *tokens);
-    costs.into_iter().filter(|(tokens, _)| *tokens > 0).take(CONTENDERS).map(|(_, file)| file.clone()).collect()
-}
-
-/// If one of them could not be measured, that is the answer: it may have been the costliest.
-pub async fn costliest_read(survey: &Survey<'_>, files: &[PathBuf]) -> Result<Option<Answer>> {
-    let lab = &survey.lab;
-    let answers = files.iter().map(|file| async move {
-        let mut replica = survey.copy_of_memory();
-        let read = lab.reading(ASKED, &mut replica, [file]);
-        let tried = lab.attempt("the costliest Read", lab.headless(&replica, vec![read])).await?;
-        Ok::<_, Error>((tried.is_ok(), brought(survey, Answer::to(lab.cli, Act::Read, lab.site.shown(file)), &tried)))
-    });
-    let answers = try_join_all(answers).await?.into_iter().filter(|(ran, answer)| !ran || answer.tokens > Some(0));
-    Ok(answers.min_by_key(|(ran, answer)| (*ran, std::cmp::Reverse(answer.tokens))).map(|(_, answer)| answer))
-}
-
 pub async fn answer(
     survey: &Survey<'_>,
     asked: &Questions,
     touched: &[PathBuf],
-    dearest: &[PathBuf],
+    dearest: Option<&PathBuf>,
 ) -> Result<Vec<Answer>> {
     let lab = &survey.lab;
     let mut trials: Vec<(Answer, Plan)> = touched.iter().flat_map(|file| ways_to_touch(survey, file)).collect();
     if asked.compact {
-        let files = if touched.is_empty() { &dearest[..dearest.len().min(1)] } else { touched };
+        let files = if touched.is_empty() { dearest.map(std::slice::from_ref).unwrap_or_default() } else { touched };
         let mut replica = survey.inventory.replica.clone();
         let read = (!files.is_empty()).then(|| lab.reading("before", &mut replica, files));
         let subject = files.iter().map(|file| lab.site.shown(file)).collect::<Vec<_>>().join(", ");
@@ -110,7 +74,7 @@ pub async fn answer(
         trials.push((Answer::to(lab.cli, Act::Compact, subject), lab.plan(&replica, steps)));
     }
     for kind in &asked.subagents {
-        let start = runner::step(ASKED, Action::Subagent { kind: kind.clone(), steps: Vec::new() });
+        let start = runner::subagent(ASKED, kind);
         trials
             .push((Answer::to(lab.cli, Act::Subagent, kind.clone()), lab.plan(&survey.inventory.replica, vec![start])));
     }
@@ -129,14 +93,8 @@ fn ways_to_touch(survey: &Survey, file: &PathBuf) -> Vec<(Answer, Plan)> {
     // Written anew, since the CLI asks for a Read before it changes a file.
     let mut without = replica.clone();
     without.0.remove(file);
-    let write = runner::calling(
-        ASKED,
-        [(
-            "Write",
-            json!({"file_path": lab.site.rooted(file), "content": "A file.
-"}),
-        )],
-    );
+    let write =
+        runner::calling(ASKED, [("Write", json!({"file_path": lab.site.rooted(file), "content": "A file.\n"}))]);
     let mut trials = vec![
         (question(Act::Read), lab.headless(&replica, vec![read])),
         (question(Act::Write), lab.headless(&without, vec![write])),
@@ -151,14 +109,7 @@ fn ways_to_touch(survey: &Survey, file: &PathBuf) -> Vec<(Answer, Plan)> {
         (Act::Shell, format!("cat {path} | head -1")),
         (Act::Shell, format!("cd {folder} && cat {own_name}")),
         (Act::Shell, format!("sed -i -e s/file/text/ {path}")),
-        (
-            Act::Shell,
-            format!(
-                "cat > {path} <<EOF
-A text.
-EOF"
-            ),
-        ),
+        (Act::Shell, format!("cat > {path} <<EOF\nA text.\nEOF")),
     ] {
         let plan = lab.headless(&replica, vec![runner::calling(ASKED, [("Bash", json!({"command": command}))])]);
         trials.push((Answer { command: command.lines().next().map(str::to_owned), ..question(action) }, plan));
@@ -167,7 +118,7 @@ EOF"
 }
 
 /// Fills in the answer to a question from its trial.
-fn brought(survey: &Survey, mut answer: Answer, tried: &Tried) -> Answer {
+pub(super) fn brought(survey: &Survey, mut answer: Answer, tried: &Tried) -> Answer {
     let (lab, action) = (&survey.lab, answer.action);
     let (evidence, exchange) = match runner::exchange(tried, ASKED) {
         Ok(seen) => seen,
@@ -203,7 +154,7 @@ fn own_to_subagent<'a>(survey: &'a Survey, agent: &str, exchange: &'a Exchange) 
     let mut listing = entries::listing(exchange);
     let arrival = |one: &'a Candidate| {
         let (text, listed) = match one.kind {
-            Kind::AgentMemory if one.name == agent => (invoke::body_in(exchange, one)?, false),
+            Kind::AgentMemory if one.name == agent => (bodies::body_in(exchange, one)?, false),
             _ => (listing.remove(&(one.kind.listed_as()?, one.name.as_str()))?.to_owned(), true),
         };
         Some(Arrival { path: site.shown(&one.path), tokens: tokenizer.text(&text), listed })

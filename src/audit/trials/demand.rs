@@ -3,19 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
-use futures_util::future::try_join_all;
+use futures_util::{StreamExt, stream};
 
-use super::runner::{self, Delivered, Lab};
+use super::runner::{self, Delivered, Lab, ROOM};
 use crate::agents::claude::wording;
 use crate::analysis::evidence::{Evidence, Exchange};
+use crate::audit::repository::inventory::Inventory;
 use crate::audit::repository::triggers::Class;
 use crate::audit::{Kind, Survey};
 use crate::support::error::Result;
 
 pub const NOT_TRIED: &str = "it has not changed, and was not tried";
 
-const READS_AT_ONCE: usize = 100;
-const BATCHES_A_TRIAL: usize = 4;
+const READS_A_TRIAL: usize = 200;
+const READ: &str = "read";
+/// The window that [`ROOM`] is meant for.
+const SMALL_WINDOW: u64 = 200_000;
 /// How many other files are read for a candidate that the first did not load.
 const SECOND_TRIES: usize = 3;
 
@@ -33,6 +36,8 @@ enum Rules {
 
 #[derive(Default)]
 pub struct Demand {
+    /// The memory of these trials' own first requests.
+    pub at_launch: Vec<Delivered>,
     launched: HashSet<PathBuf>,
     /// The rules that some trial went without.
     left_out: HashSet<usize>,
@@ -42,12 +47,14 @@ pub struct Demand {
     tested: HashSet<usize>,
     /// Why a Read for a candidate did not.
     obstacles: HashMap<usize, String>,
+    /// Why a whole trial failed. Any of its Reads might have loaded a rule that is still missing.
+    failure: Option<String>,
     read: HashSet<PathBuf>,
 }
 
 impl Demand {
-    pub async fn measure(survey: &Survey<'_>, at_launch: &[Delivered]) -> Result<Self> {
-        let mut demand = Self { launched: at_launch.iter().map(|one| one.path.clone()).collect(), ..Self::default() };
+    pub async fn measure(survey: &Survey<'_>) -> Result<Self> {
+        let mut demand = Self::default();
         for tries in [1, SECOND_TRIES] {
             demand.read_all(survey, demand.choose(survey, tries), Rules::Expected).await?;
         }
@@ -57,6 +64,13 @@ impl Demand {
             demand
                 .read_all(survey, all.filter(|class| demand.read.contains(&class.file)).collect(), Rules::Waiting)
                 .await?;
+        }
+        if let Some(failure) = demand.failure.take() {
+            let has_globs = |index: &usize| !survey.inventory.candidates[*index].globs().is_empty();
+            for index in demand.waiting(survey).filter(has_globs).collect::<Vec<_>>() {
+                demand.tested.remove(&index);
+                demand.obstacles.entry(index).or_insert_with(|| format!("a trial of Reads failed: {failure}"));
+            }
         }
         for index in (0..survey.inventory.candidates.len()).filter(|&index| !survey.tries(index)) {
             demand.tested.remove(&index);
@@ -104,40 +118,37 @@ impl Demand {
         self.obstacles.get(&candidate).filter(|_| !self.tested.contains(&candidate))
     }
 
-    async fn read_all(&mut self, survey: &Survey<'_>, classes: Vec<&Class>, rules: Rules) -> Result<()> {
+    async fn read_all<'c>(&mut self, survey: &Survey<'_>, classes: Vec<&'c Class>, rules: Rules) -> Result<()> {
         let Survey { lab, inventory, .. } = survey;
-        let bytes = |class: &&Class| {
-            let loaded = class.candidates.iter().map(|&index| &inventory.candidates[index]);
-            // Files that many Reads share are sent once, so the largest stands for each Read.
-            let each = loaded.filter(|one| one.kind.is_memory()).map(|one| inventory.with_imports(one));
-            each.map(|files| files.iter().map(|one| one.bytes.len()).sum()).max().unwrap_or(0)
-        };
-        // A file that is read is not sent as memory too, so such a Read must not hide it from the others.
+        if classes.is_empty() {
+            return Ok(());
+        }
+        let room = room(survey).await?;
+        // The CLI does not attach a memory file that was just read, so Reads of memory files get their own trials.
         let (hiding, plain) = classes.into_iter().partition(|class| inventory.at(&class.file).is_some());
-        let batches =
-            [runner::batches(plain, READS_AT_ONCE, bytes), runner::batches(hiding, READS_AT_ONCE, bytes)].concat();
-        let size = batches.len().div_ceil(lab.rig.options.jobs).clamp(1, BATCHES_A_TRIAL);
+        let batches = [plain, hiding].map(|classes| batches(inventory, classes, room)).concat();
         let (optional, waiting): (_, HashSet<usize>) = (optional_rules(survey), self.waiting(survey).collect());
-        let mut trials = Vec::new();
-        for batches in batches.chunks(size) {
-            let expected: HashSet<usize> =
-                batches.iter().flatten().flat_map(|class| class.candidates.clone()).collect();
+        let trial = async |batch: &Vec<&'c Class>| {
+            let expected: HashSet<usize> = batch.iter().flat_map(|class| class.candidates.clone()).collect();
             let dropped = &optional - if rules == Rules::Expected { &expected } else { &waiting };
             let mut replica = survey.copy_with(|index, one| one.kind.is_memory() && !dropped.contains(&index));
+            let reads = lab.reading(READ, &mut replica, batch.iter().map(|class| &class.file));
+            lab.attempt("the Reads", lab.headless(&replica, vec![reads])).await.map(|tried| (dropped, tried))
+        };
+        // A few at a time, so that only their plans and requests are in memory.
+        let mut trials =
+            stream::iter(&batches).map(trial).buffered(2 * lab.rig.options.jobs).zip(stream::iter(&batches));
+        while let Some((ended, batch)) = trials.next().await {
+            let (dropped, tried) = ended?;
             self.left_out.extend(dropped);
-            let mut steps = Vec::new();
-            for (index, batch) in batches.iter().enumerate() {
-                steps.extend((index > 0).then(|| runner::clear(index)));
-                steps.push(lab.reading(&index.to_string(), &mut replica, batch.iter().map(|class| &class.file)));
+            let seen = runner::exchange(&tried, READ);
+            self.failure = self.failure.take().or(seen.as_ref().err().cloned());
+            if let Ok((evidence, _)) = &seen {
+                let new = by_path(lab.delivered(&evidence.exchanges[0])).into_iter();
+                self.at_launch
+                    .extend(new.filter(|(path, _)| self.launched.insert(path.clone())).flat_map(|(_, it)| it));
             }
-            let plan = lab.headless(&replica, steps);
-            trials.push(async move { lab.attempt("the Reads", plan).await.map(|tried| (batches, tried)) });
-        }
-        for (batches, tried) in try_join_all(trials).await? {
-            for (index, batch) in batches.iter().enumerate() {
-                let seen = runner::exchange(&tried, &index.to_string());
-                self.note(lab, batch, seen);
-            }
+            self.note(lab, batch, seen);
         }
         Ok(())
     }
@@ -165,6 +176,37 @@ impl Demand {
             }
         }
     }
+}
+
+/// The bytes of memory that the Reads of one trial may bring.
+async fn room(survey: &Survey<'_>) -> Result<usize> {
+    let memory = survey.inventory.candidates.iter().filter(|one| one.kind.is_memory());
+    // A main agent may choose a model with another window.
+    let needs_more = memory.map(|one| one.bytes.len()).sum::<usize>() > ROOM && !survey.has_main_agent();
+    let window = if needs_more && survey.focus.is_none() { survey.window().await? } else { None };
+    Ok(ROOM * window.map_or(1, |window| (window / SMALL_WINDOW).max(1) as usize))
+}
+
+/// Splits the Reads so that what each part seems to bring fits in `room`. A file that several bring is sent once.
+fn batches<'c>(inventory: &Inventory, classes: Vec<&'c Class>, room: usize) -> Vec<Vec<&'c Class>> {
+    let mut sizes: HashMap<usize, usize> = HashMap::new();
+    let mut size = |index: &usize| {
+        let one = &inventory.candidates[*index];
+        let family = || inventory.with_imports(one).iter().map(|file| file.bytes.len()).sum();
+        if one.kind.is_memory() { *sizes.entry(*index).or_insert_with(family) } else { 0 }
+    };
+    let (mut batches, mut brought, mut used): (Vec<Vec<&Class>>, HashSet<&usize>, usize) = Default::default();
+    for class in classes {
+        used += class.candidates.iter().filter(|index| brought.insert(index)).map(&mut size).sum::<usize>();
+        match batches.last_mut().filter(|batch| batch.len() < READS_A_TRIAL && used <= room) {
+            Some(batch) => batch.push(class),
+            None => {
+                (brought, used) = (class.candidates.iter().collect(), class.candidates.iter().map(&mut size).sum());
+                batches.push(vec![class]);
+            }
+        }
+    }
+    batches
 }
 
 /// The scoped rules that a trial can go without: some Read seems to load each, and nothing imports it.

@@ -7,7 +7,7 @@ use futures_util::future::OptionFuture;
 use serde_json::json;
 use tokio::try_join;
 
-use super::invoke;
+use super::bodies;
 use super::runner::Delivered;
 use crate::agents::claude::plugin;
 use crate::agents::claude::settings::SESSION_START;
@@ -21,8 +21,6 @@ use crate::scenario::{Plan, Repository};
 use crate::support::error::{Error, Result};
 use crate::support::text::thousands;
 use crate::tokens::Tokenizer;
-
-const CONTEXT_USAGE: &str = "get_context_usage";
 
 pub struct Launch {
     with: Evidence,
@@ -114,13 +112,6 @@ pub fn size(evidence: &Evidence) -> i64 {
     evidence.exchanges[0].usage.size() as i64
 }
 
-/// The context window that the CLI reports under these settings.
-pub async fn window(survey: &Survey<'_>) -> Result<Option<u64>> {
-    let replica = survey.under(&survey.settings.of_empty_repository(survey.lab.site), Replica::default());
-    let evidence = survey.lab.shared("the window", survey.lab.asking(&replica, CONTEXT_USAGE)).await?;
-    Ok(evidence.answers.get(CONTEXT_USAGE).and_then(|usage| usage["rawMaxTokens"].as_u64()))
-}
-
 fn bare(survey: &Survey) -> Replica {
     let mut bare = survey.under(&survey.settings, Replica::default());
     bare.1.servers.clone_from(&survey.inventory.replica.1.servers);
@@ -186,7 +177,7 @@ fn mark_in_prompt(survey: &Survey, exchange: &mut Exchange) -> HashMap<usize, St
 
     let mut found = HashMap::new();
     for (index, one) in wanted {
-        let Some(body) = invoke::body_in(exchange, one).filter(|body| !body.is_empty()) else { continue };
+        let Some(body) = bodies::body_in(exchange, one) else { continue };
         if exchange.mark_in_prompt(&body, &lab.counted(one)) {
             found.insert(index, body);
         }

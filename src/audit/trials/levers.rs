@@ -15,29 +15,40 @@ use crate::audit::servers::replay::Replay;
 use crate::domain::{Owner, Part, PartKind};
 use crate::support::error::{Error, Result};
 
-/// Each is the first request, less the same without that one setting. Together they need not add up.
-pub async fn settings(survey: &Survey<'_>, launch: &Launch) -> Result<Vec<SettingCost>> {
+/// A setting, and the tokens and bytes of the first request without it.
+pub type Without = (Setting, Option<[i64; 2]>);
+
+pub async fn without_each_setting(survey: &Survey<'_>) -> Result<Vec<Without>> {
     let lab = &survey.lab;
-    let bytes = |exchange: &Exchange| exchange.request.as_ref().map_or(0, |(request, _)| request.bytes() as i64);
-    let cost = async |setting: &Setting| {
-        let replica = survey.under(&survey.settings.without(lab.site, [setting]), survey.inventory.replica.clone());
+    let without = async |setting: Setting| {
+        let replica = survey.under(&survey.settings.without(lab.site, [&setting]), survey.inventory.replica.clone());
         let name = setting.name();
         let tried = lab.attempt(&format!("the launch without {name}"), lab.plan(&replica, Vec::new())).await?;
         if let Err(reason) = &tried {
             lab.fail(format!("{name} has no figure: {reason}"));
         }
-        let without = tried.ok();
-        Ok::<_, Error>(SettingCost {
-            path: lab.site.shown(&setting.path),
-            tokens: without.as_ref().map(|without| launch.exchange().usage.size() as i64 - size(without)),
-            bytes: without.as_ref().map(|without| bytes(launch.exchange()) - bytes(&without.exchanges[0])),
-            chooses_model: setting.chooses_model(),
-            name,
-        })
+        Ok((setting, tried.ok().map(|evidence| tokens_and_bytes(&evidence.exchanges[0]))))
     };
-    let mut costs = try_join_all(survey.settings.billed(lab.site).iter().map(cost)).await?;
+    try_join_all(survey.settings.billed(lab.site).into_iter().map(without)).await
+}
+
+/// Each is the first request, less the same without that one setting. Together they need not add up.
+pub fn settings(survey: &Survey, launch: &Launch, without_each: Vec<Without>) -> Vec<SettingCost> {
+    let [all_tokens, all_bytes] = tokens_and_bytes(launch.exchange());
+    let cost = |(setting, without): Without| SettingCost {
+        path: survey.lab.site.shown(&setting.path),
+        tokens: without.map(|[tokens, _]| all_tokens - tokens),
+        bytes: without.map(|[_, bytes]| all_bytes - bytes),
+        chooses_model: setting.chooses_model(),
+        name: setting.name(),
+    };
+    let mut costs: Vec<SettingCost> = without_each.into_iter().map(cost).collect();
     costs.sort_by_key(|cost| std::cmp::Reverse(cost.tokens.map(i64::abs)));
-    Ok(costs)
+    costs
+}
+
+fn tokens_and_bytes(exchange: &Exchange) -> [i64; 2] {
+    [exchange.usage.size(), exchange.request.as_ref().map_or(0, |(request, _)| request.bytes())].map(|size| size as i64)
 }
 
 /// `parts` are those of the first request.

@@ -1,7 +1,10 @@
 //! Runs the CLI in the copy, and reads what each file did.
 
+pub mod agents;
 pub mod ask;
+pub mod bodies;
 pub mod breakdown;
+pub mod costliest;
 pub mod demand;
 pub mod entries;
 pub mod gaps;
@@ -9,4 +12,6 @@ pub mod invoke;
 pub mod launch;
 pub mod levers;
 mod plan;
+mod preload;
 pub mod runner;
+mod skills;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::runner::Lab;
 use crate::agents::claude::settings::OUTSIDE_IMPORTS_APPROVED;
-use crate::agents::claude::{inert, mcp, plugin};
+use crate::agents::claude::{inert, launch, mcp, plugin};
 use crate::audit::repository::plugins::sandbox_folder;
 use crate::audit::repository::replica::Replica;
 use crate::audit::repository::settings;
@@ -15,11 +15,8 @@ use crate::audit::servers::{self, replay};
 use crate::domain::Session;
 use crate::scenario::{Action, Content, Plan, Repository, Step};
 
-/// Earlier releases never answer a control request that they do not know.
-const ANSWERS_QUESTIONS: semver::Version = semver::Version::new(2, 1, 69);
-
 const ENVIRONMENT: [(&str, &str); 4] = [
-    ("DISABLE_AUTO_COMPACT", "1"),
+    launch::NO_AUTO_COMPACTION,
     // Copied files could pass for a bare repository, whose configuration git would obey.
     ("GIT_CONFIG_COUNT", "1"),
     ("GIT_CONFIG_KEY_0", "safe.bareRepository"),
@@ -47,13 +44,11 @@ impl Lab<'_> {
 
     /// Under `-p`, which loads the same files at less cost. Its sizes cannot be compared with the launch's.
     pub fn headless(&self, replica: &Replica, steps: Vec<Step>) -> Plan {
-        Plan { session: Some(Session::Headless), ..self.plan(replica, steps) }
-    }
-
-    /// A headless session of one turn, after which the CLI is asked `question`.
-    pub fn asking(&self, replica: &Replica, question: &str) -> Plan {
-        let questions = (self.cli.version >= ANSWERS_QUESTIONS).then(|| question.to_owned());
-        Plan { questions: questions.into_iter().collect(), ..self.headless(replica, Vec::new()) }
+        let mut plan = Plan { session: Some(Session::Headless), ..self.plan(replica, steps) };
+        if self.rig.options.agent.is_claude() {
+            plan.env.extend(launch::FOR_LOADING_ONLY.map(|(name, value)| (name.into(), value.into())));
+        }
+        plan
     }
 
     /// An import or a whole copy can bring the file of servers, and the terminal UI would then ask about each.

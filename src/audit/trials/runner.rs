@@ -8,8 +8,8 @@ use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::analysis::evidence::Sent;
-use crate::analysis::evidence::{Evidence, Exchange};
+use crate::agents::claude::stream;
+use crate::analysis::evidence::{Evidence, Exchange, Sent};
 use crate::audit::repository::inventory::Candidate;
 use crate::audit::repository::location::Site;
 use crate::audit::repository::plugins::sandbox_folder;
@@ -57,7 +57,8 @@ pub type Tried = Result<Evidence, String>;
 
 impl<'a> Lab<'a> {
     pub fn new(rig: &'a Rig, cli: &'a Cli, site: &'a Site, memo: Memo) -> Self {
-        let (approved, bar) = (settings::approves_outside_imports(site), progress::bar(&cli.version, 0));
+        let (approved, bar) =
+            (settings::approves_outside_imports(site), progress::bar(format_args!("Trials on {}", cli.version), 0));
         Self { rig, site, cli, approved, plugin_roots: Vec::new(), memo, bar, failures: Mutex::default() }
     }
 
@@ -71,6 +72,15 @@ impl<'a> Lab<'a> {
         let key = format!("{} {:?} {}", self.cli.digest, self.rig.session_of(&plan), plan.hash());
         let cell = self.memo.0.lock().expect("no holder panics").entry(key).or_default().clone();
         cell.get_or_try_init(async || self.require(label, plan).await.map(Arc::new)).await.cloned()
+    }
+
+    /// The CLI's answers to control requests, by their subtype. An old release gives none.
+    pub async fn ask(&self, label: &str, replica: &Replica, questions: &[&str]) -> Result<HashMap<String, Value>> {
+        if self.cli.version < stream::ANSWERS_QUESTIONS {
+            return Ok(HashMap::new());
+        }
+        let questions = questions.iter().map(|&question| question.to_owned()).collect();
+        Ok(self.shared(label, Plan { questions, ..self.headless(replica, Vec::new()) }).await?.answers.clone())
     }
 
     /// For a trial whose failure leaves only some files unmeasured.
@@ -194,9 +204,9 @@ pub fn step(id: &str, action: Action) -> Step {
     Step { id: id.to_owned(), action }
 }
 
-/// Forgets what has loaded, at less cost than a new process.
-pub fn clear(id: impl std::fmt::Display) -> Step {
-    step(&format!("clear-{id}"), Action::Command("/clear".into()))
+/// Starts a subagent, whose first request is observed.
+pub fn subagent(id: &str, kind: &str) -> Step {
+    step(id, Action::Subagent { kind: kind.to_owned(), steps: Vec::new() })
 }
 
 pub fn exchange<'e>(tried: &'e Tried, id: &str) -> Result<(&'e Evidence, &'e Exchange), String> {
@@ -205,9 +215,11 @@ pub fn exchange<'e>(tried: &'e Tried, id: &str) -> Result<(&'e Evidence, &'e Exc
     Ok((evidence, exchange.ok_or_else(|| format!("no request came for `{id}`"))?))
 }
 
-/// Splits `items` into runs of at most `most`, whose weights stay within what a small window holds.
+/// The bytes that one conversation may gain, if its window is a small one.
+pub const ROOM: usize = 250_000;
+
+/// Splits `items` into runs of at most `most`, whose weights stay within [`ROOM`].
 pub fn batches<T>(items: Vec<T>, most: usize, bytes: impl Fn(&T) -> usize) -> Vec<Vec<T>> {
-    const ROOM: usize = 250_000;
     let (mut batches, mut used): (Vec<Vec<T>>, usize) = (Vec::new(), 0);
     for item in items {
         used += bytes(&item);

@@ -139,9 +139,11 @@ pub fn method(priced: &PricedTable) -> String {
         [billing] => format!("Billing on arrival, {source}: {billing}."),
         _ => format!("The cache split is {source}."),
     };
-    let advice =
-        table.filling.text.is_none().then(|| "Real text can cost more or less; --text FILE measures yours.".to_owned());
-    [split].into_iter().chain(pricing(priced)).chain(advice).collect::<Vec<_>>().join(" ")
+    let advice = match table.filling.text {
+        None => "Real text can cost more or less; --text FILE measures yours.",
+        Some(_) => "Codewords take the place of 39 bytes of the text; `audit` counts a file as it is.",
+    };
+    [split].into_iter().chain(pricing(priced)).chain([advice.to_owned()]).collect::<Vec<_>>().join(" ")
 }
 
 /// What the dollars assume, a sentence each.

@@ -82,7 +82,8 @@ impl SavedAudit {
         let saving = |saving: &Saving| format!("Saves {} tokens: {}", thousands(saving.saves), saving.title);
         document.list(self.savings.iter().take(SAVINGS).map(saving));
         let never = self.files.iter().filter(|file| file.loads == Loads::Never).count();
-        let (files, findings) = (plural(self.files.len(), "file"), plural(self.findings.len(), "finding"));
+        let measured = self.files.iter().filter(|file| file.loads != Loads::Unmeasured).count();
+        let (files, findings) = (plural(measured, "file"), plural(self.findings.len(), "finding"));
         let origin =
             format!("Claude Code {}, {}, {} session, tokens {}", self.cli, self.model, word(&self.session), self.basis);
         document.toned(Tone::Quiet, format!("In all: {files}, of which {never} never load, and {findings}. {origin}."));

@@ -100,10 +100,15 @@ impl Process {
         let _ = self.child.wait().await;
     }
 
-    fn kill(&self) {
+    /// Kills all that the keeper keeps, which then ends by itself.
+    pub fn kill_kept(&self) {
         if let Some(keeper) = self.running() {
             keeper::kill_descendants(keeper);
         }
+    }
+
+    fn kill(&self) {
+        self.kill_kept();
         if let Some(group) = self.group {
             let _ = kill_process_group(group, Signal::KILL);
         }

@@ -86,8 +86,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// The CLI's answer to a control request; `None` if this release refuses it. The UI takes no such requests, so
-    /// its session is resumed through pipes for them.
+    /// The CLI's answer to a control request, which it takes only through pipes; `None` if this release refuses it.
     pub async fn ask(&mut self, subtype: &str) -> Result<Option<Value>, Failure> {
         let pipe = self.pipe().await?;
         pipe.send(&stream::question(subtype)).await;
@@ -108,6 +107,14 @@ impl<'a> Driver<'a> {
         }
         self.running = None;
         Ok(())
+    }
+
+    /// Kills a terminal UI that is about to be closed for good. Its last turn is on disk, since that is how the rig
+    /// saw it end, and an orderly end would take a third of a short session.
+    pub fn skip_farewell(&self) {
+        if let Some(Running::Terminal(terminal)) = &self.running {
+            terminal.process.kill_kept();
+        }
     }
 
     /// As [`Self::close`], but another turn starts a new session.
@@ -142,11 +149,10 @@ impl<'a> Driver<'a> {
     }
 
     async fn pipe(&mut self) -> Result<&mut Pipe, Failure> {
-        if !matches!(self.running, Some(Running::Pipe(_))) {
-            self.close().await?;
+        if self.running.is_none() {
             self.running = Some(Running::Pipe(Box::new(Pipe::start(&self.launch(Interface::Pipe))?)));
         }
-        let Some(Running::Pipe(pipe)) = &mut self.running else { unreachable!("it was just started") };
+        let Some(Running::Pipe(pipe)) = &mut self.running else { unreachable!("a session has one interface") };
         Ok(pipe)
     }
 
@@ -155,7 +161,7 @@ impl<'a> Driver<'a> {
             let terminal = Terminal::start(&self.launch(Interface::Terminal), home::transcripts(&self.setup))?;
             self.running = Some(Running::Terminal(Box::new(terminal)));
         }
-        let Some(Running::Terminal(terminal)) = &mut self.running else { unreachable!("questions come last") };
+        let Some(Running::Terminal(terminal)) = &mut self.running else { unreachable!("a session has one interface") };
         Ok(terminal)
     }
 

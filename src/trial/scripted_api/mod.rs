@@ -3,6 +3,7 @@
 mod script;
 
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
@@ -47,6 +48,8 @@ pub struct Stage {
     pub served: Vec<Served>,
     /// The main conversation's requests that no step is observed by.
     pub unobserved: Vec<Request>,
+    /// When the CLI first asked for a reply.
+    pub first_asked: Option<Instant>,
     cache: PromptCache,
     replies: usize,
 }
@@ -78,6 +81,7 @@ impl StandIn {
             pretended_size: None,
             served: vec![],
             unobserved: vec![],
+            first_asked: None,
             cache: PromptCache::default(),
             replies: 0,
         };
@@ -140,6 +144,7 @@ impl Shared {
         if endpoint == Endpoint::Count {
             return Ok(axum::Json(reply::count(local_estimate)).into_response());
         }
+        self.stage().first_asked.get_or_insert_with(Instant::now);
         let cue = self.stage().director.cue(&request);
         let size = match self.counter.as_ref().filter(|_| cue.speaker != Speaker::Aside) {
             Some(counter) => counter.count(&body, beta).await?,

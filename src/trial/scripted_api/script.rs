@@ -18,7 +18,7 @@ pub struct Director {
     control: String,
     /// Whether the plan may have taken every tool away.
     toolless: bool,
-    /// The main conversation, then each subagent that is running.
+    /// The main conversation, then each subagent that is running, in the order started.
     conversations: Vec<Conversation>,
     /// Whether a request for a summary is due. At other times a file could hold the same words.
     pub compacting: bool,
@@ -133,7 +133,12 @@ impl Director {
         };
         let Awaited { step, observed, calls, may_fail } = std::mem::take(&mut self.conversations[depth].awaited);
         let mut results = calls.iter().filter_map(|call| request.tool_result(call));
-        if let Some(unfinished) = self.conversations.get(depth + 1) {
+        // Once its calls have their results, any subagent that they started has ended, or has been refused.
+        let has_results = !calls.is_empty();
+        if has_results && may_fail {
+            self.conversations.truncate(depth + 1);
+        }
+        if let Some(unfinished) = self.conversations.get(depth + 1).filter(|_| has_results) {
             let (step, (result, _)) = (&unfinished.awaited.step, results.next().unwrap_or_default());
             return Err(Failure::Deviated(format!("step `{step}` never ran: the subagent returned {result:?}")));
         }
@@ -169,6 +174,15 @@ impl Director {
                 Action::Subagent { kind, steps } => {
                     (vec![self.start_subagent(&id, &kind, steps, request)], false, false)
                 }
+                Action::Subagents(all) => {
+                    let start = |Step { id, action }| match action {
+                        Action::Subagent { kind, steps } if steps.is_empty() => {
+                            self.start_subagent(&id, &kind, steps, request)
+                        }
+                        _ => unreachable!("subagents that run side by side take no steps"),
+                    };
+                    (all.into_iter().map(start).collect(), true, true)
+                }
                 Action::Write(files) => {
                     self.sandbox.rewrite(&files)?;
                     continue;
@@ -180,7 +194,7 @@ impl Director {
             self.conversations[depth].awaited = Awaited { step: id, observed, calls: ids, may_fail };
             return Ok(Reply::Calls(calls));
         }
-        self.conversations.pop();
+        self.conversations.remove(depth);
         Ok(ok())
     }
 

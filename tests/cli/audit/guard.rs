@@ -45,6 +45,12 @@ fn a_setting_breaks_the_baseline_and_a_fall_asks_to_lower_it() {
     check(&bench, &[]).exits(1).says("What the repository adds grew from 0 to").says("disableBundledSkills (+");
     bench.write("repo/.claude/settings.json", r#"{"disableWorkflows": true}"#);
     check(&bench, &[]).exits(0).says("The bill has fallen from 0 to -").says("--update-baseline");
+
+    bench.write("repo/.claude/settings.json", r#"{"disableBundledSkills": true, "disableWorkflows": true}"#);
+    let saved = -serde_json::from_str::<Value>(&update(&bench)).unwrap()["added_tokens"].as_i64().unwrap();
+    bench.write("repo/.claude/settings.json", "{}");
+    let together = format!("disableBundledSkills and disableWorkflows (+{},{:03})", saved / 1000, saved % 1000);
+    assert!(check(&bench, &[]).exits(1).stderr.contains(&together), "{together}");
 }
 
 #[test]

@@ -94,3 +94,11 @@ fn a_patch_has_only_the_savings_that_were_chosen() {
         "{\r\n\t\"permissions\": { \"deny\": [ \"Bash(rm *)\" ] },\r\n\t\"disableWorkflows\": true\r\n}"
     );
 }
+
+#[test]
+fn a_setting_makes_no_memory_grow_beside_a_dead_file_with_a_built_in_skill_s_name() {
+    let bench = repository(&[(".claude/skills/simplify.md", "Misplaced.")]);
+    let savings = audit(&bench, NEW, &["--all", "--session", "headless"])["savings"].take();
+    let growths: Vec<&Value> = savings.as_array().unwrap().iter().map(|saving| &saving["memory_grows"]).collect();
+    assert!(growths.len() > 2 && growths.iter().all(|tokens| **tokens == 0), "{savings:#}");
+}

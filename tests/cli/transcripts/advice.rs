@@ -18,7 +18,7 @@ fn calling(id: &str, tool: &str, input: Value) -> Value {
 fn a_listing_that_cannot_be_read_is_not_the_user_s_own() {
     let listing = json!({"type": "skill_listing", "content": "<skills>In a new form.</skills>"});
     let ledger = ledger(&saved(&[Session::new("a").attach(listing).reply("1", [0, 0, 9000, 0])]), &[]);
-    assert_eq!(column(&ledger["sources"], &["name", "kind"]), [json!(["unrecognised listing", "preamble"])]);
+    assert_eq!(column(&ledger["sources"], &["name", "origin"]), [json!(["unrecognised listing", "unknown"])]);
 }
 
 #[test]

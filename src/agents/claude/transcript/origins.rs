@@ -36,6 +36,8 @@ pub enum Origin {
     Mcp,
     User,
     Project,
+    /// Of text that was not recognised.
+    Unknown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Suspect;
+use crate::agents::claude::skill;
 use crate::audit::findings::edit::{Change, Edit, front, links};
 use crate::audit::findings::facts::{Facts, File};
 use crate::audit::findings::fixes::{Goal, Remedy};
@@ -10,8 +11,6 @@ use crate::audit::repository::inventory::{Candidate, MEMORY_NAMES};
 use crate::audit::repository::location::{name, parent};
 use crate::audit::repository::markdown;
 use crate::audit::{Kind, Loads};
-
-const SKILL_FILE: &str = "SKILL.md";
 
 /// The likeliest first.
 pub fn of<'a>(facts: &'a Facts<'a>, file: File<'a>) -> Vec<Suspect<'a>> {
@@ -27,14 +26,14 @@ pub fn of<'a>(facts: &'a Facts<'a>, file: File<'a>) -> Vec<Suspect<'a>> {
             Some(renamed("wrong-extension", "a rule's name must end in .md", one.path.with_extension("md")))
         }
         _ if one.plugin.is_some() => None,
-        Kind::Skill if file_name != SKILL_FILE && file_name.eq_ignore_ascii_case(SKILL_FILE) => {
-            Some(renamed("wrong-case", "the CLI looks for SKILL.md", one.path.with_file_name(SKILL_FILE)))
+        Kind::Skill if file_name != skill::FILE && file_name.eq_ignore_ascii_case(skill::FILE) => {
+            Some(renamed("wrong-case", "the CLI looks for SKILL.md", one.path.with_file_name(skill::FILE)))
         }
-        Kind::Skill if file_name != SKILL_FILE => {
+        Kind::Skill if file_name != skill::FILE => {
             let suspect = renamed(
                 "skill-unknown",
                 "a skill is skills/NAME/SKILL.md",
-                one.path.with_extension("").join(SKILL_FILE),
+                one.path.with_extension("").join(skill::FILE),
             );
             // Moved, it would take the place of the skill that has this name now.
             let is_taken =
@@ -43,7 +42,7 @@ pub fn of<'a>(facts: &'a Facts<'a>, file: File<'a>) -> Vec<Suspect<'a>> {
         }
         Kind::Skill if one.name.contains(':') => {
             let shelf = one.path.ancestors().nth(one.name.split(':').count() + 1).unwrap_or(&one.base);
-            let undo = Edit::rename(one, &shelf.join(one.name.replace(':', "-")).join(SKILL_FILE));
+            let undo = Edit::rename(one, &shelf.join(one.name.replace(':', "-")).join(skill::FILE));
             Some(Suspect::at("skill-unknown", one, 0, "a skill is skills/NAME/SKILL.md, with no folder between", undo))
         }
         Kind::Agent if !facts.site().cwd.starts_with(&one.base) => {
@@ -147,7 +146,7 @@ pub fn under_another_name(facts: &Facts, file: File) -> Option<Edit> {
     let folder = match one.kind {
         Kind::Memory => return Some(Edit::rename(one, &free_memory_name(one)?)),
         Kind::AutoMemory => return None,
-        Kind::Skill if name(&one.path).eq_ignore_ascii_case(SKILL_FILE) => parent(parent(&one.path)),
+        Kind::Skill if name(&one.path).eq_ignore_ascii_case(skill::FILE) => parent(parent(&one.path)),
         _ => parent(&one.path),
     };
     Some(moved_into(facts, file, folder, &fresh))
@@ -168,7 +167,7 @@ pub fn in_the_usual_place(facts: &Facts, file: File) -> Edit {
 fn moved_into(facts: &Facts, file: File, folder: &Path, fresh: &str) -> Edit {
     let one = file.one;
     let to =
-        if one.kind == Kind::Skill { folder.join(fresh).join(SKILL_FILE) } else { folder.join(format!("{fresh}.md")) };
+        if one.kind == Kind::Skill { folder.join(fresh).join(skill::FILE) } else { folder.join(format!("{fresh}.md")) };
     let mut edit = Edit::rename(one, &to);
     if one.kind != Kind::OutputStyle && front::value(one, "name").is_some() {
         edit = edit.and(front::set(one, "name", &format!("name: {fresh}\n")));

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::imports::without_imports;
 use super::{Piece, Proposal, topics};
 use crate::agents::claude::inert;
+use crate::agents::claude::skill;
 use crate::audit::findings::edit::{Edit, front};
 use crate::audit::findings::facts::{Facts, File};
 use crate::audit::findings::{globs, scopes};
@@ -58,7 +59,7 @@ pub fn as_skills<'a>(facts: &'a Facts<'a>, files: &[File<'a>]) -> Proposal<'a> {
             Some(_) => Edit::default(),
             None => front::set(one, "description", &format!("description: {}\n", json!(summary(&one.text)?))),
         };
-        let moved = Edit::rename(one, &one.base.join(".claude/skills").join(skill).join("SKILL.md"));
+        let moved = Edit::rename(one, &one.base.join(".claude/skills").join(skill).join(skill::FILE));
         let edit = moved.and(described).and(without_imports(facts, file, &format!("the skill `{skill}`")));
         Some(Piece::new(file, edit, file.weight(), Loads::OnInvoke))
     };

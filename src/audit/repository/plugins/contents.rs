@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::agents::claude::plugin::{self, Component, MANIFEST};
+use crate::agents::claude::skill;
 use crate::agents::claude::{inert, mcp};
 use crate::audit::repository::location::{Site, is_literal, name, normal, parent};
 use crate::audit::repository::replica::{self, Refusal, read_json};
 use crate::audit::repository::walk::{children, files_under};
 use crate::audit::result::{Kind, Route};
 use crate::scenario::Content;
-
-const SKILL_FILE: &str = "SKILL.md";
 
 pub struct Plugin {
     pub name: String,
@@ -138,7 +137,7 @@ impl Plugin {
         let is_one_skill = self.route != Route::Skills && !skill_places.iter().any(|place| place.is_dir());
         let folders = skill_places.iter().flat_map(|place| children(place).chain([place.clone()]));
         for folder in folders.chain(is_one_skill.then(|| self.root.clone())) {
-            let path = folder.join(SKILL_FILE);
+            let path = folder.join(skill::FILE);
             found.extend(path.is_file().then(|| (path, Kind::Skill, name(&folder).to_owned())));
         }
         let kinds =
@@ -148,7 +147,7 @@ impl Plugin {
                 let folder = if place.is_dir() { &place } else { parent(&place) };
                 for path in files_under(site, &place).into_iter().filter(|path| name(path).ends_with(".md")) {
                     let relative = path.strip_prefix(folder).unwrap_or(&path).with_extension("");
-                    let is_skill = kind == Kind::Command && name(&path) == SKILL_FILE;
+                    let is_skill = kind == Kind::Command && name(&path) == skill::FILE;
                     let (kind, named) = if is_skill { (Kind::Skill, parent(&relative)) } else { (kind, &*relative) };
                     found.push((path.clone(), kind, named.to_string_lossy().replace('/', ":")));
                 }

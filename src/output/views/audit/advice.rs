@@ -45,16 +45,20 @@ pub(super) fn savings(audit: &Audit, full: bool, document: &mut Document) {
         }
         let total = advice.savings_together.iter().find(|total| total.with_settings == (owner == Owner::Cli));
         document.section(heading, savings.iter().map(|saving| sentence(saving)).chain(total.map(together)));
-        for saving in savings.iter().filter(|_| full) {
-            let mut patch = Document::default();
-            patch.code(saving.patch.replace('\r', ""));
-            document.fold(format!("The patch of {}", saving.id), patch);
-        }
     }
     if let Some(first) = advice.savings.first() {
         let more = (unshown > 0).then(|| format!(" --all has {unshown} more to try, and measures them together."));
         let how = format!("`--patch --save {}` prints one with the fixes.{}", first.id, more.unwrap_or_default());
         document.toned(Tone::Quiet, how);
+    }
+}
+
+pub(super) fn patches(audit: &Audit, document: &mut Document) {
+    let fixes = audit.advice.patch.iter().map(|patch| ("the fixes", &patch.text));
+    for (name, text) in fixes.chain(audit.advice.savings.iter().map(|saving| (saving.id, &saving.patch))) {
+        let mut patch = Document::default();
+        patch.code(text.replace('\r', ""));
+        document.fold(format!("The patch of {name}"), patch);
     }
 }
 

@@ -121,6 +121,11 @@ fn totals(audit: &Audit) -> Vec<String> {
     let lists = [(at_launch.as_str(), parts.collect::<Vec<_>>()), ("Besides", later.collect())];
     let lines = lists.iter().filter(|(_, list)| !list.is_empty());
     let lines = lines.map(|(title, list)| format!("{title}: {}.", list.join(", ")));
+    let by_other_means = audit.added_tokens - audit.launch_tokens;
+    let bridge = (by_other_means != 0 && !audit.with_user).then(|| {
+        let (change, added) = (signed(by_other_means), thousands(audit.added_tokens));
+        format!("With what its settings and servers do to the launch ({change}), the repository adds {added}.")
+    });
     let costliest = audit.costliest_read.as_ref().map(|read| {
         let (tokens, files) = (figure(read.tokens), plural(read.files.len(), "file"));
         match &read.note {
@@ -128,7 +133,7 @@ fn totals(audit: &Audit) -> Vec<String> {
             None => format!("Costliest Read: {} brings {tokens} in {files}.", read.subject),
         }
     });
-    lines.chain(costliest).collect()
+    lines.chain(bridge).chain(costliest).collect()
 }
 
 fn replacement(Replaced { kind, name, tokens, by }: &Replaced) -> String {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::audit::{Audit, Finding, Fix, INTENDED, Loads};
-use crate::output::formats::Document;
+use crate::output::formats::{Document, Tone};
 use crate::support::text::{plural, thousands};
 
 /// The kinds of finding that the short view shows.
@@ -30,7 +30,7 @@ fn saving(tokens: i64, ending: &str) -> String {
 
 pub(super) fn growth_warning(tokens: u64) -> String {
     let tokens = thousands(tokens as i64);
-    format!("Memory in all grows by {tokens} tokens, which can fail --baseline until you update it.")
+    format!("Memory in all grows by {tokens} tokens, which can fail --against, and --baseline until you update it.")
 }
 
 /// The findings come ranked, and those of one kind together. The short view has the first of each kind.
@@ -56,8 +56,8 @@ pub(super) fn write(audit: &Audit, full: bool, document: &mut Document) {
         )
     }));
     document.section("Findings", lines);
-    if let Some(patch) = patch.filter(|_| full) {
-        document.code(patch.text.replace('\r', ""));
+    if audit.findings.iter().any(|one| one.code == "glob-matches-nothing") {
+        document.toned(Tone::Quiet, "`--why PATH` shows the nearest miss of each glob.");
     }
 }
 

@@ -99,6 +99,7 @@ impl View<'_> {
         document.section("Broken trials", audit.failures.clone());
         if self.full {
             self.files(&mut document);
+            advice::patches(audit, &mut document);
         }
         document.toned(Tone::Quiet, caption(audit));
         document

@@ -33,6 +33,9 @@ impl SpendingView<'_> {
             page.paragraph(format!("{all} Your memory files, skills, agents and hooks {yours}."));
         }
         self.draw_not_recorded(page);
+        if spending.sources.iter().any(|source| source.origin == Some(Origin::Unknown)) {
+            page.paragraph("A listing of skills was not recognised. Some of it may be yours, and is not counted here.");
+        }
         if !own.is_empty() {
             self.draw_table(page, sources_table(&own));
             self.draw_chart(page, own);

@@ -161,6 +161,7 @@ fn in_words(step: &Step, actor: &str) -> Vec<String> {
         Action::Resume => "Quit, resume the session, and send any message.".to_owned(),
         Action::Restart => "Quit, start a new session in the same folder, and send any message.".to_owned(),
         Action::Subagent { kind, .. } => format!("Have {actor} start the subagent `{kind}`."),
+        Action::Subagents(all) => format!("Have {actor} start {} at once.", plural(all.len(), "subagent")),
         Action::Write(files) => {
             let written = |file: &File| match &file.content {
                 Content::Text(text) => {
