@@ -10,10 +10,7 @@ use crate::trial::{Cli, Job, Rig};
 
 /// A run for each scenario, in their order. What ends is saved, whatever happens to the rest.
 pub async fn run(rig: &Arc<Rig>, cli: &Arc<Cli>, scenarios: &[&Scenario], store: &Store) -> Result<Batch> {
-    // With the long ones first, no core waits for a last one.
-    let mut order: Vec<usize> = (0..scenarios.len()).collect();
-    order
-        .sort_by_key(|&index| (!scenarios[index].plan.mcp, std::cmp::Reverse(scenarios[index].plan.all_steps().len())));
+    let order = order_of(scenarios);
     let job = |&index: &usize| Job { label: scenarios[index].about.name.clone(), plan: scenarios[index].plan.clone() };
     let finished = rig.observe_all(cli, order.iter().map(job).collect()).await;
     let mut outcomes: Vec<_> = order.into_iter().zip(finished.outcomes).collect();
@@ -41,4 +38,15 @@ pub async fn run(rig: &Arc<Rig>, cli: &Arc<Cli>, scenarios: &[&Scenario], store:
         Some(Error::Inconclusive(reason)) => Ok(batch(Some(&Outcome::Rejected(format!("not run: {reason}"))))),
         Some(error) => Err(error),
     }
+}
+
+/// With the long ones first, no core waits for a last one. Those with an MCP server mostly wait, so they are spread out.
+fn order_of(scenarios: &[&Scenario]) -> Vec<usize> {
+    let (waiting, mut order): (Vec<usize>, Vec<usize>) = (0..scenarios.len()).partition(|&at| scenarios[at].plan.mcp);
+    order.sort_by_key(|&index| std::cmp::Reverse(scenarios[index].plan.all_steps().len()));
+    let gap = scenarios.len() / (waiting.len() + 1);
+    for (nth, index) in waiting.into_iter().enumerate() {
+        order.insert(order.len().min(nth * gap), index);
+    }
+    order
 }

@@ -151,3 +151,9 @@ fn a_signal_leaves_no_sandbox_even_where_the_work_does_not_stop() {
     assert_eq!(bench.files("tmp"), [""; 0]);
     assert!(!cfg!(target_os = "linux") || !is_alive(std::fs::read_to_string(id_file).unwrap().trim()));
 }
+
+#[test]
+fn a_release_that_would_ask_about_effort_starts_all_the_same() {
+    let args = ["verify", "baseline", "--cli", "2.1.45", "--session", "interactive", "--model", "opus"];
+    Bench::new().run(&args).exits(0).says("claude-opus-4-6");
+}

@@ -38,6 +38,8 @@ pub fn seeds(setup: &Setup) -> Vec<Seed> {
         let fetched =
             json!({"officialMarketplaceAutoInstallAttempted": true, "officialMarketplaceAutoInstalled": true});
         seeds.push(state(fetched, false));
+        // Some releases ask once which effort Opus should use.
+        seeds.push(state(json!({"effortCalloutDismissed": true}), false));
     }
     if has_ui || plan.trusted {
         // With the warning shown and no approval, imports from outside are dropped, as they are under `-p`.

@@ -2,6 +2,7 @@
 
 pub mod billed;
 pub mod foreign;
+mod glob_index;
 pub mod hooks;
 pub mod inventory;
 pub mod kept;

@@ -1,11 +1,12 @@
 //! Guesses which Read would load which file. A guess only chooses what to try.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rayon::prelude::*;
 
+use super::glob_index::GlobIndex;
 use super::inventory::{Candidate, Inventory};
 use super::location::{Site, name, parent};
 use super::replica::{is_settings, may_hold};
@@ -44,7 +45,7 @@ struct Scope {
 impl Triggers {
     pub fn guess(site: &Site, inventory: &Inventory) -> Self {
         let candidates = || inventory.candidates.iter().enumerate().filter(|(_, one)| one.refusal.is_none());
-        let (mut scopes, mut globs, mut by_folder) = (Vec::new(), GlobSetBuilder::new(), HashMap::<_, Vec<_>>::new());
+        let (mut scopes, mut globs, mut by_folder) = (Vec::new(), Vec::new(), HashMap::<_, Vec<_>>::new());
         for (candidate, one) in candidates().filter(|(_, one)| one.kind != Kind::Import) {
             let written = one.globs();
             if written.is_empty() && !site.cwd.starts_with(&one.base) {
@@ -52,16 +53,16 @@ impl Triggers {
             }
             for written in written {
                 for glob in readings(site, one, &written) {
-                    globs.add(glob);
+                    globs.push(glob);
                     scopes.push(Scope { candidate, written: written.clone() });
                 }
             }
         }
-        let globs = globs.build().unwrap_or_else(|_| GlobSet::empty());
+        let globs = GlobIndex::new(&globs);
         let new_files: Vec<PathBuf> = by_folder.keys().map(|folder| folder.join(NEW_FILE)).collect();
         let listed = inventory.listing.files.par_iter().map(|file| (file, false));
         let seen = listed.chain(new_files.par_iter().map(|file| (file, true))).map(|(file, made_up)| {
-            let hits = globs.matches(file.strip_prefix(&site.top).unwrap_or(file));
+            let hits = globs.matches(&from_top(site, file));
             let nearest = file.ancestors().find(|folder| by_folder.contains_key(folder));
             ((nearest, hits), (awkwardness(site, inventory, file, made_up), file))
         });
@@ -82,7 +83,7 @@ impl Triggers {
             let mut loaded: BTreeSet<usize> = folders.flatten().copied().collect();
             let mut negated = BTreeSet::new();
             // The last glob that matches decides.
-            for Scope { candidate, written } in BTreeSet::from_iter(hits).into_iter().map(|hit| &scopes[hit]) {
+            for Scope { candidate, written } in hits.into_iter().map(|hit| &scopes[hit]) {
                 triggers.matched.insert((*candidate, written.clone()));
                 if !written.starts_with('!') {
                     loaded.insert(*candidate);
@@ -143,8 +144,12 @@ pub fn first_match<'a>(
 /// Tells whether one of `globs` matches a file, were they `one`'s. Those with a `!` are left out.
 pub fn matcher<'a>(site: &'a Site, one: &Candidate, globs: &[String]) -> impl Fn(&Path) -> bool + use<'a> {
     let wanted = globs.iter().filter(|glob| !glob.starts_with('!')).flat_map(|glob| readings(site, one, glob));
-    let set = GlobSet::new(wanted).unwrap_or_else(|_| GlobSet::empty());
-    move |file| set.is_match(file.strip_prefix(&site.top).unwrap_or(file))
+    let index = GlobIndex::new(&wanted.collect::<Vec<_>>());
+    move |file| !index.matches(&from_top(site, file)).is_empty()
+}
+
+fn from_top<'f>(site: &Site, file: &'f Path) -> Cow<'f, str> {
+    file.strip_prefix(&site.top).unwrap_or(file).to_string_lossy()
 }
 
 pub fn is_readable(site: &Site, inventory: &Inventory, file: &Path) -> bool {
@@ -166,16 +171,12 @@ fn awkwardness(site: &Site, inventory: &Inventory, file: &Path, made_up: bool) -
 }
 
 /// A `paths` entry is read like a line of `.gitignore`, with braces and without regard to case.
-fn readings(site: &Site, one: &Candidate, written: &str) -> Vec<globset::Glob> {
+fn readings(site: &Site, one: &Candidate, written: &str) -> [String; 2] {
     let glob = written.trim_start_matches('!');
     let glob = glob.strip_suffix("/**").unwrap_or(glob).trim_end_matches('/');
     let base = globset::escape(&one.base.strip_prefix(&site.top).unwrap_or(Path::new("")).to_string_lossy());
     let base = if base.is_empty() { base } else { base + "/" };
     let anywhere = if glob.contains('/') && one.base.starts_with(&site.top) { "" } else { "**/" };
-    let build = |glob: String| {
-        let mut builder = GlobBuilder::new(&glob);
-        builder.literal_separator(true).case_insensitive(true).empty_alternates(true).build().ok()
-    };
     let whole = format!("{base}{anywhere}{}", glob.trim_start_matches('/'));
-    [format!("{whole}/**"), whole].into_iter().filter_map(build).collect()
+    [format!("{whole}/**"), whole]
 }

@@ -20,11 +20,12 @@ pub fn resolved(path: &Path) -> PathBuf {
 /// The target, if this is what git leaves of a link where `core.symlinks` is off: a path alone, with no line ending.
 /// git still holds such a file to be a link, so whatever is written to it becomes the link's target.
 pub fn checked_out_as_text<'t>(file: &Path, bytes: &'t [u8]) -> Option<&'t str> {
-    let target = str::from_utf8(bytes).ok().filter(|text| (1..LONGEST_TARGET).contains(&text.len()))?;
+    let is_one_short_line = (1..LONGEST_TARGET).contains(&bytes.len()) && !bytes.contains(&b'\n');
+    let target = is_one_short_line.then(|| str::from_utf8(bytes).ok())??;
     let is_one_word = !target.contains(char::is_whitespace) && !target.starts_with('@');
     let looks_like_a_path = is_one_word && (target.ends_with(".md") || target.starts_with("../"));
     let exists = || !target.starts_with('/') && parent(file).join(target).symlink_metadata().is_ok();
-    (!target.contains('\n') && (looks_like_a_path || exists())).then_some(target)
+    (looks_like_a_path || exists()).then_some(target)
 }
 
 /// The small file at `path`, if it is a link checked out as text.
