@@ -71,10 +71,7 @@ impl Bench<'_> {
     pub fn against(&mut self, repository: &Path) {
         let copy = self.work.path().join(name_of(repository));
         once(Command::new("git").args(["clone", "--quiet", text(repository), text(&copy)]));
-        let tracked = once(Command::new("git").args(["-C", text(&copy), "ls-files", "-z", "*CLAUDE.md", "*AGENTS.md"]));
-        let tracked = String::from_utf8_lossy(&tracked.stdout);
-        let topmost = tracked.split_terminator('\0').min_by_key(|path| (path.len(), !path.ends_with("CLAUDE.md")));
-        let edited = copy.join(topmost.unwrap_or("CLAUDE.md"));
+        let edited = copy.join(topmost_memory(&copy));
         // A link could lead out of the copy.
         let inside = |path: &PathBuf| path.starts_with(copy.canonicalize().expect("the copy exists"));
         let edited = edited.canonicalize().ok().filter(inside).unwrap_or_else(|| copy.join("CLAUDE.local.md"));
@@ -83,6 +80,29 @@ impl Bench<'_> {
         let timing = self.time(3, &["audit", text(&copy), "--against", "HEAD"]);
         self.row("audit --against", &format!("{}, one file changed", name_of(repository)), &timing, None, "");
     }
+
+    pub fn questions(&mut self, repository: &Path) {
+        let memory = topmost_memory(repository);
+        let cases: [&[&str]; 5] = [
+            &["--all", "--format", "html"],
+            &["--patch"],
+            &["--why", &memory],
+            &["--scenario", &memory],
+            &["--quick", "--touch", "src/new.ts", "--compact", "--subagent"],
+        ];
+        for options in cases {
+            let timing = self.time(1, &[&["audit", text(repository)], options].concat());
+            self.row(&format!("audit {}", options.join(" ")), &name_of(repository), &timing, None, "");
+        }
+    }
+}
+
+fn topmost_memory(repository: &Path) -> String {
+    let tracked =
+        once(Command::new("git").args(["-C", text(repository), "ls-files", "-z", "*CLAUDE.md", "*AGENTS.md"]));
+    let tracked = String::from_utf8_lossy(&tracked.stdout);
+    let topmost = tracked.split_terminator('\0').min_by_key(|path| (path.len(), !path.ends_with("CLAUDE.md")));
+    topmost.unwrap_or("CLAUDE.md").to_owned()
 }
 
 fn name_of(repository: &Path) -> String {

@@ -25,7 +25,7 @@ struct Args {
     /// A build of the last release, to compare with
     #[arg(long, value_name = "PROGRAM")]
     before: Option<PathBuf>,
-    /// A git repository for the sections `repositories` and `against`; it is only read. Repeatable
+    /// A git repository for the sections `repositories`, `against` and `questions`; it is only read. Repeatable
     #[arg(long = "repository", value_name = "FOLDER")]
     repositories: Vec<PathBuf>,
     /// Real transcripts, which the section `transcripts` repeats to 400 MB. Repeatable
@@ -56,6 +56,8 @@ enum Section {
     Repositories,
     /// audit --against on a change to one file of each --repository
     Against,
+    /// The other options of audit on each --repository
+    Questions,
     Transcripts,
     /// The commands that run no CLI
     Stored,
@@ -90,6 +92,7 @@ fn main() {
             Section::Audit => bench.generated_repositories(),
             Section::Repositories => args.repositories.iter().for_each(|repository| bench.repository(repository)),
             Section::Against => args.repositories.iter().for_each(|repository| bench.against(repository)),
+            Section::Questions => args.repositories.iter().for_each(|repository| bench.questions(repository)),
             Section::Transcripts => bench.transcripts(),
             Section::Stored => bench.stored(),
             Section::Soak => bench.soak(),

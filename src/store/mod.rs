@@ -5,6 +5,7 @@ mod record;
 
 use std::path::{Path, PathBuf};
 
+pub use consistency::contradiction;
 use rayon::prelude::*;
 pub use record::{PaidTrial, Stored};
 use semver::Version;
@@ -145,7 +146,7 @@ fn read(path: &Path) -> Result<Stored> {
         )));
     }
     let mut stored: Stored = serde_json::from_str(text).or_usage(&damaged)?;
-    if let Some(fault) = stored.observations().into_iter().find_map(consistency::contradiction) {
+    if let Some(fault) = stored.observations().into_iter().find_map(contradiction) {
         return Err(Error::Usage(format!("{shown} is damaged: its figures contradict each other: {fault}")));
     }
     stored.reject_disagreements();

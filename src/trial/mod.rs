@@ -26,6 +26,7 @@ use crate::analysis::evidence::Evidence;
 use crate::analysis::observe;
 use crate::domain::{Agent, Basis, Failure, Observation, Outcome, Provenance, Session, Settings};
 use crate::scenario::Plan;
+use crate::store;
 use crate::support::error::{Error, Result};
 use crate::support::progress;
 use crate::tokens::{CountApi, Counter};
@@ -221,6 +222,10 @@ impl Rig {
                 if self.keeps_parts {
                     observation.launch_parts = observe::launch_parts(&evidence, &job.plan);
                     observation.parts = observe::lumps(&observation.launch_parts);
+                }
+                // The store would refuse to open it again.
+                if let Some(fault) = store::contradiction(&observation) {
+                    return Err(Failure::Broken(format!("its figures contradict each other: {fault}")));
                 }
                 Ok(Observation { session: self.session_of(&job.plan), ..observation })
             }

@@ -68,9 +68,14 @@ pub fn nothing_missed(served: &[Served], unobserved: &[Request], plan: &Plan, na
     })
 }
 
-/// Joins the two witnesses. The transcript must hold each reply of the main conversation, with the usage sent.
+/// Joins the two witnesses. The transcript must hold each reply of the main conversation, in order and with the usage
+/// that was sent.
 pub fn exchanges(served: Vec<Served>, transcripts: &Transcripts, sandbox: &Sandbox) -> Result<Vec<Exchange>, Failure> {
     let wanted: HashMap<&str, &str> = served.iter().map(|one| (one.reply_id.as_str(), one.step.as_str())).collect();
+    let main: Vec<&str> = served.iter().filter(|one| one.main).map(|one| one.reply_id.as_str()).collect();
+    if !transcripts.keep_the_order_of(&main) {
+        return Err(Failure::Broken("the transcript has the replies in another order than they were sent".into()));
+    }
     let mut recorded = transcripts.exchanges(sandbox, &wanted);
     let join = |Served { step, main, reply_id, request, usage, local_estimate }| {
         let exchange = match recorded.remove(&reply_id) {

@@ -30,6 +30,17 @@ impl Transcripts {
             .map(Self)
     }
 
+    /// Whether each transcript has those of these replies that it has in this order. Old releases can write their rows
+    /// out of turn on a busy machine, and what was attached then seems to come at another step.
+    pub fn keep_the_order_of(&self, replies: &[&str]) -> bool {
+        self.0.iter().all(|transcript| {
+            let place = |id: &&str| {
+                transcript.entries.iter().position(|entry| matches!(entry, Entry::Reply(reply) if reply.id == *id))
+            };
+            replies.iter().filter_map(place).is_sorted()
+        })
+    }
+
     /// Each reply that `wanted` gives a step for, as an exchange, by the reply's id.
     pub fn exchanges(&self, sandbox: &Sandbox, wanted: &HashMap<&str, &str>) -> HashMap<String, Exchange> {
         let mut found = HashMap::new();

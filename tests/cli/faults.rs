@@ -66,6 +66,14 @@ fn a_session_without_a_transcript_is_rejected() {
 }
 
 #[test]
+fn a_transcript_that_is_out_of_order_is_rejected() {
+    let bench = Bench::new();
+    let reverse = r#"for f in "$HOME"/.claude/projects/*/*.jsonl; do sed -n '1!G;h;$p' "$f" > "$f.new" && mv "$f.new" "$f"; done; true"#;
+    bench.script("unruly", &format!("'{}' \"$@\"\n{reverse}", bench.program(NEW).display()));
+    bench.run(&["verify", "nested-on-read", "--cli", "./unruly"]).exits(3).says("in another order than they were sent");
+}
+
+#[test]
 fn a_transcript_that_differs_from_the_requests_is_inconclusive() {
     let bench = Bench::new();
     let real = bench.program(NEW);

@@ -134,7 +134,7 @@ fn the_fixes_apply_to_files_as_they_are_saved_and_bring_them() {
     assert_finding(&before, ".claude/agents/bare.md 1", &["needs `description`"]);
     assert_finding(&before, ".claude/commands/twin.md 1", &["twin/SKILL.md also answers to `twin`"]);
     let ran = bench.run(&["audit", "repo", "--cli", NEW, "--session", "headless", "--patch", "--budget", "400"]);
-    apply(&bench, &ran.exits(0).says("fails the budget of 400").says("can fail --baseline").stdout);
+    apply(&bench, &ran.exits(0).says("fails the budget of 400").says("can fail --against, and --baseline").stdout);
 
     let after = audit(&bench, NEW, &["--session", "headless", "--quick"]);
     let never: Vec<String> =
@@ -172,7 +172,7 @@ fn a_files_story_and_the_nearest_miss_are_told() {
     ])
     .exits(0)
     .says("It is imported by docs/a.md:3, which is imported by CLAUDE.md:2.")
-    .says("The nearest miss is src/api/routes.ts: only `**` crosses folders.")
+    .says("The nearest miss is src/api/routes.ts: only `**` crosses folders (`src/**/*.ts` would match).")
     .says("CLAUDE.md:3 names it with no `@`")
     .says("brings no memory. The nearest rule is .claude/rules/api.md");
     run(&["--quick"]).exits(0).says("Costliest Read: db/ brings");
