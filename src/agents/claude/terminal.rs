@@ -20,7 +20,7 @@ pub const CONFIRMATION: &[&str] = &["switchmodel?"];
 pub fn keys(prompt: &str) -> Vec<String> {
     // A menu of completions takes the Enter for itself, and a space closes it.
     let opens_menu =
-        prompt.starts_with('/') || prompt.split_whitespace().last().is_some_and(|last| last.starts_with('@'));
+        prompt.starts_with(['/', '!']) || prompt.split_whitespace().last().is_some_and(|last| last.starts_with('@'));
     let text = if opens_menu { format!("{prompt} ") } else { prompt.to_owned() };
     match text.strip_prefix('!') {
         // It starts the shell mode only as a key of its own.
