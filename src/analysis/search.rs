@@ -27,7 +27,8 @@ pub enum Cell<'a, T> {
 pub struct Boundary {
     pub before: usize,
     pub after: usize,
-    /// Whether both sides gave the same answer twice.
+    /// Whether both sides gave the same answer twice, and that cannot be chance: where several releases give both
+    /// answers, the CLI has a race.
     pub confirmed: bool,
 }
 
@@ -52,7 +53,11 @@ impl<T> Track<T> {
         let known = known(&self.cells(same));
         let boundary = |pair: &[(usize, &T)]| {
             let (before, after) = (pair[0].0, pair[1].0);
-            Boundary { before, after, confirmed: self.repeated(before) && self.repeated(after) }
+            let gives_both = |tried: &&Vec<Option<T>>| {
+                pair.iter().all(|(_, answer)| tried.iter().flatten().any(|own| same(own, answer)))
+            };
+            let is_a_race = self.attempts.iter().filter(gives_both).count() > 1;
+            Boundary { before, after, confirmed: self.repeated(before) && self.repeated(after) && !is_a_race }
         };
         known.windows(2).filter(|pair| !same(pair[0].1, pair[1].1)).map(boundary).collect()
     }

@@ -24,7 +24,10 @@ fn the_committed_history_has_the_known_boundaries_and_no_interval() {
     let report: Value = serde_json::from_str(&read_to_string(bench.path("site/report.json")).unwrap()).unwrap();
     let all = report["scenarios"].as_array().unwrap().iter().flat_map(|own| own["changes"].as_array().unwrap());
     for change in all.filter(|change| change["kind"] == "arrival") {
-        assert!(change["exact"] == true && change["confirmed"] == true, "{change}");
+        // Up to 2.1.250 the CLI lists a nested skill at once or a request later, by chance.
+        let is_the_race = ["at-mention-folder", "cache-new-skill"].iter().any(|name| change["scenario"] == *name)
+            && change["sentence"].as_str().unwrap().contains("the next turn");
+        assert_eq!(change["exact"] == true && change["confirmed"] == true, !is_the_race, "{change}");
     }
     let history = read_to_string(bench.path("site/history.html")).unwrap();
     assert!(history.contains(": measured") && history.contains(": inferred") && !history.contains("<script"));

@@ -17,7 +17,7 @@ pub struct Located {
     /// Whether no release lies between the two; `None` where that was not asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact: Option<bool>,
-    /// Whether both sides gave the same answer twice.
+    /// Whether both sides gave the same answer twice, and the two answers are no race of the CLI's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed: Option<bool>,
     #[serde(flatten)]

@@ -91,6 +91,14 @@ fn a_release_that_answers_two_ways_is_unknown() {
 }
 
 #[test]
+fn a_change_between_two_answers_that_several_releases_both_give_is_not_confirmed() {
+    let both = || vec![Some(0), Some(1)];
+    let track = Track { attempts: vec![both(), both(), vec![Some(0); 2], vec![Some(1); 2], vec![Some(2); 2]] };
+    let confirmed: Vec<bool> = track.boundaries(&usize::eq).iter().map(|boundary| boundary.confirmed).collect();
+    assert_eq!(confirmed, [false, true]);
+}
+
+#[test]
 fn a_scenario_that_never_runs_is_given_up() {
     assert_eq!(search(&[vec![None; 300]], None).1.len(), MOST_BLIND);
 }

@@ -7,9 +7,11 @@ use globset::{Glob, GlobBuilder, GlobSet};
 
 const GLOBS_A_SET: usize = 100;
 
-/// The globs by the plain folder that they start with, in lower case. What follows that folder is in the sets, each
-/// with the numbers of its globs.
-pub struct GlobIndex(HashMap<String, Vec<(Arc<GlobSet>, Vec<usize>)>>);
+/// The globs by the plain folder that they start with, in lower case. What follows that folder is in the sets.
+pub struct GlobIndex(HashMap<String, Vec<NumberedSet>>);
+
+/// A set, and the number of each of its globs.
+type NumberedSet = (Arc<GlobSet>, Vec<usize>);
 
 impl GlobIndex {
     /// Globs are numbered in the order given, and ignore case. One that is not valid matches nothing.

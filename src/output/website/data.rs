@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::analysis::changes::Changes;
+use crate::analysis::changes::{Changes, Kind};
 use crate::analysis::costs::{CostTable, PricedTable, Sweep};
 use crate::analysis::growth::FirstRequest;
 use crate::analysis::judge::Standing;
@@ -109,9 +109,12 @@ fn claims(overview: &Overview) -> Table {
 
 /// A change as a sentence. It names the session unless that is the headless one.
 pub fn sentence(seen: &SeenChange) -> String {
+    let sentence = &seen.located.change.sentence;
+    let is_doubted = seen.located.change.kind == Kind::Arrival && seen.located.confirmed == Some(false);
+    let doubt = if is_doubted { " Not confirmed: it may be chance." } else { "" };
     match seen.session {
-        Session::Headless => seen.located.change.sentence.clone(),
-        other => format!("{} Seen in the {} session.", seen.located.change.sentence, word(&other)),
+        Session::Headless => format!("{sentence}{doubt}"),
+        other => format!("{sentence} Seen in the {} session.{doubt}", word(&other)),
     }
 }
 
