@@ -30,8 +30,8 @@ impl Transcripts {
             .map(Self)
     }
 
-    /// Whether each transcript has those of these replies that it has in this order. Old releases can write their rows
-    /// out of turn on a busy machine, and what was attached then seems to come at another step.
+    /// Whether each transcript has those of these replies that it has in this order. Otherwise what was attached would
+    /// seem to come at another step.
     pub fn keep_the_order_of(&self, replies: &[&str]) -> bool {
         self.0.iter().all(|transcript| {
             let place = |id: &&str| {

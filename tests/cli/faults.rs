@@ -66,11 +66,17 @@ fn a_session_without_a_transcript_is_rejected() {
 }
 
 #[test]
-fn a_transcript_that_is_out_of_order_is_rejected() {
+fn a_transcript_out_of_order_is_read_by_its_links_or_else_rejected() {
     let bench = Bench::new();
-    let reverse = r#"for f in "$HOME"/.claude/projects/*/*.jsonl; do sed -n '1!G;h;$p' "$f" > "$f.new" && mv "$f.new" "$f"; done; true"#;
-    bench.script("unruly", &format!("'{}' \"$@\"\n{reverse}", bench.program(NEW).display()));
-    bench.run(&["verify", "nested-on-read", "--cli", "./unruly"]).exits(3).says("in another order than they were sent");
+    let real = bench.program(NEW);
+    let verify = |edit: &str| {
+        let reversed = format!(r#"sed '{edit}' "$f" | sed -n '1!G;h;$p' > "$f.new" && mv "$f.new" "$f""#);
+        let each = format!(r#"for f in "$HOME"/.claude/projects/*/*.jsonl; do {reversed}; done; true"#);
+        bench.script("unruly", &format!("'{}' \"$@\"\n{each}", real.display()));
+        bench.run(&["verify", "nested-on-read", "--cli", "./unruly"])
+    };
+    verify("").exits(0).says("1 passed");
+    verify("s/parentUuid/unlinked/").exits(3).says("in another order than they were sent");
 }
 
 #[test]

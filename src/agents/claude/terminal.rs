@@ -35,6 +35,11 @@ pub fn row_id(row: &Value) -> Option<&str> {
     row["uuid"].as_str().filter(|_| is_message && row["isSidechain"] != true)
 }
 
+/// The ids of any row and of the row that it follows.
+pub fn links(row: &Value) -> [Option<&str>; 2] {
+    ["uuid", "parentUuid"].map(|key| row[key].as_str())
+}
+
 pub fn session_id(row: &Value) -> Option<&str> {
     row["sessionId"].as_str()
 }

@@ -109,10 +109,12 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    /// Kills a terminal UI that is about to be closed for good. Its last turn is on disk, since that is how the rig
-    /// saw it end, and an orderly end would take a third of a short session.
+    /// Kills a terminal UI that is about to be closed for good, if its transcript is complete. An orderly end
+    /// would take a third of a short session.
     pub fn skip_farewell(&self) {
-        if let Some(Running::Terminal(terminal)) = &self.running {
+        if let Some(Running::Terminal(terminal)) = &self.running
+            && terminal.has_written_all()
+        {
             terminal.process.kill_kept();
         }
     }

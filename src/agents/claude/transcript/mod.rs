@@ -5,6 +5,7 @@ pub mod calls;
 pub mod delivery;
 mod json;
 mod lines;
+mod order;
 pub mod origins;
 mod outline;
 mod owned;

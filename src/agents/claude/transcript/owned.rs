@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Body, Json, Reader, ReplyRow, texts};
+use super::order::{self, Linked};
+use super::{Body, Json, Reader, ReplyRow, Row, texts};
 use crate::agents::claude::attachment::Attachment;
 use crate::domain::Usage;
 
@@ -57,52 +58,64 @@ impl Transcript {
     pub fn read(path: &Path) -> std::io::Result<Self> {
         let file = File::open(path)?;
         let length = file.metadata()?.len();
-        let mut entries = Vec::new();
-        let mut replies = HashMap::new();
-        let corrupt_lines = Reader::default().rows(&file, 0..length, length, |row, _| match &row.body {
-            Body::Reply(block) => {
-                let at = *replies.entry((block.id.owned(), block.request.owned())).or_insert_with(|| {
-                    entries.push(Entry::Reply(Reply::empty(block, row.sidechain)));
-                    entries.len() - 1
-                });
-                if let Entry::Reply(reply) = &mut entries[at] {
-                    reply.add(block);
-                }
-            }
-            Body::User { content, meta, .. } => {
-                entries.extend(blocks(*content, "tool_result").map(|result| {
-                    let [id, failed, content] = result.pick(["tool_use_id", "is_error", "content"]);
-                    Entry::ToolResult { id: id.owned(), failed: failed.is_true(), text: joined(content) }
-                }));
-                let text = joined(*content);
-                if !text.is_empty() {
-                    entries.push(Entry::Prompt { text, meta: *meta });
-                }
-            }
-            Body::Attachment { attachment, rendered, as_user } => {
-                entries.push(Entry::Attachment(Attachment::read(*attachment, *rendered, *as_user)));
-            }
-            Body::Compaction => entries.push(Entry::Compaction),
-            Body::Relayed(_) | Body::WithoutUsage | Body::Exit | Body::Other | Body::Foreign => {}
+        let mut rows = Vec::new();
+        let corrupt_lines = Reader::default().rows(&file, 0..length, length, |row, _| {
+            let request = if let Body::Reply(block) = &row.body { block.request.owned() } else { String::new() };
+            rows.push(Linked { id: row.uuid.owned(), parent: row.parent.owned(), content: (entries_of(row), request) });
         })?;
+        let (mut entries, mut replies) = (Vec::new(), HashMap::new());
+        for (of_row, request) in order::after_parents(rows) {
+            for entry in of_row {
+                let Entry::Reply(block) = entry else {
+                    entries.push(entry);
+                    continue;
+                };
+                let first = *replies.entry((block.id.clone(), request.clone())).or_insert(entries.len());
+                match entries.get_mut(first) {
+                    Some(Entry::Reply(reply)) => reply.add(block),
+                    _ => entries.push(Entry::Reply(block)),
+                }
+            }
+        }
         Ok(Self { path: path.into(), entries, corrupt_lines })
     }
 }
 
-impl Reply {
-    fn empty(block: &ReplyRow, sidechain: bool) -> Self {
-        let (id, model) = (block.id.owned(), block.bill.first.model.owned());
-        Self { id, model, usage: block.bill.stated, sidechain, text: String::new(), calls: Vec::new() }
+/// A reply's row gives a reply of that one block.
+fn entries_of(row: &Row) -> Vec<Entry> {
+    match &row.body {
+        Body::Reply(block) => vec![Entry::Reply(Reply::of(block, row.sidechain))],
+        Body::User { content, meta, .. } => {
+            let results = blocks(*content, "tool_result").map(|result| {
+                let [id, failed, content] = result.pick(["tool_use_id", "is_error", "content"]);
+                Entry::ToolResult { id: id.owned(), failed: failed.is_true(), text: joined(content) }
+            });
+            let text = Some(joined(*content)).filter(|text| !text.is_empty());
+            results.chain(text.map(|text| Entry::Prompt { text, meta: *meta })).collect()
+        }
+        Body::Attachment { attachment, rendered, as_user } => {
+            vec![Entry::Attachment(Attachment::read(*attachment, *rendered, *as_user))]
+        }
+        Body::Compaction => vec![Entry::Compaction],
+        Body::Relayed(_) | Body::WithoutUsage | Body::Exit | Body::Other | Body::Foreign => Vec::new(),
     }
+}
 
-    fn add(&mut self, block: &ReplyRow) {
-        self.usage = block.bill.stated;
-        self.text += &joined(block.content);
-        for call in blocks(block.content, "tool_use") {
+impl Reply {
+    fn of(block: &ReplyRow, sidechain: bool) -> Self {
+        let calls = blocks(block.content, "tool_use").map(|call| {
             let [id, name, input] = call.pick(["id", "name", "input"]);
             let input = serde_json::from_slice(input.raw()).unwrap_or_default();
-            self.calls.push(ToolCall { id: id.owned(), name: name.owned(), input });
-        }
+            ToolCall { id: id.owned(), name: name.owned(), input }
+        });
+        let (id, model) = (block.id.owned(), block.bill.first.model.owned());
+        Self { id, model, usage: block.bill.stated, sidechain, text: joined(block.content), calls: calls.collect() }
+    }
+
+    fn add(&mut self, block: Self) {
+        self.usage = block.usage;
+        self.text += &block.text;
+        self.calls.extend(block.calls);
     }
 }
 

@@ -6,6 +6,7 @@ use super::json::Json;
 pub struct Row<'a> {
     pub body: Body<'a>,
     pub uuid: Json<'a>,
+    pub parent: Json<'a>,
     pub session: Json<'a>,
     /// The session that wrote the row, of which `session` may be a fork.
     pub first_session: Json<'a>,
@@ -99,7 +100,7 @@ impl<'a> Row<'a> {
         let session = session.or(streamed_session);
         let first_session = fork.get("sessionId").or(session);
         let sidechain = sidechain.is_true();
-        Some(Self { body, uuid, session, first_session, timestamp, version, cwd, sidechain, streamed })
+        Some(Self { body, uuid, parent, session, first_session, timestamp, version, cwd, sidechain, streamed })
     }
 
     /// Whether any request after this row is from a new process.

@@ -14,12 +14,14 @@ pub struct Journal {
     /// How many bytes of each file have been read.
     offsets: HashMap<PathBuf, u64>,
     seen: HashSet<String>,
+    /// Each row that was read or named as a parent, and whether it was read.
+    linked: HashMap<String, bool>,
 }
 
 impl Journal {
     /// The rows that are there already are not new.
     pub fn new(folder: PathBuf) -> Self {
-        let mut journal = Self { folder, offsets: HashMap::new(), seen: HashSet::new() };
+        let mut journal = Self { folder, offsets: HashMap::new(), seen: HashSet::new(), linked: HashMap::new() };
         journal.new_rows();
         journal
     }
@@ -32,8 +34,19 @@ impl Journal {
             let added = self.whole_new_lines(file.path()).unwrap_or_default();
             rows.extend(added.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()));
         }
+        for [id, parent] in rows.iter().map(terminal::links) {
+            self.linked.extend(id.map(|id| (id.to_owned(), true)));
+            if let Some(parent) = parent {
+                self.linked.entry(parent.to_owned()).or_insert(false);
+            }
+        }
         rows.retain(|row| terminal::row_id(row).is_some_and(|id| self.seen.insert(id.to_owned())));
         rows
+    }
+
+    /// Whether no row that has been read follows one that is not yet written.
+    pub fn has_no_gap(&self) -> bool {
+        self.linked.values().all(|is_read| *is_read)
     }
 
     fn whole_new_lines(&mut self, path: &Path) -> std::io::Result<Vec<u8>> {

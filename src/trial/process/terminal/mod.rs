@@ -85,6 +85,10 @@ impl Terminal {
         self.wait_for_end().await
     }
 
+    pub fn has_written_all(&self) -> bool {
+        self.journal.has_no_gap()
+    }
+
     /// The UI saves its state and ends on this signal.
     pub async fn close(&mut self) {
         self.process.ask_to_end();
